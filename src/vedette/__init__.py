@@ -1,0 +1,23 @@
+"""Cyber situation awareness from the logs and captures you already have."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that ``vedette --help`` imports nothing heavy.
+_PUBLIC = {
+    "Case": "vedette.case.case",
+    "VedetteError": "vedette.model.errors",
+    "demo": "vedette.pipeline.demo",
+    "hunt": "vedette.pipeline.batch",
+    "open_case": "vedette.case.case",
+    "read": "vedette.pipeline.batch",
+}
+__all__ = list(_PUBLIC)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'vedette' has no attribute {name!r}")
+    return getattr(import_module(_PUBLIC[name]), name)

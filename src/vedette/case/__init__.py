@@ -1,0 +1,1 @@
+"""The only code that stores anything: cases, verdicts and model files."""

@@ -1,0 +1,1 @@
+"""One module per detector: summaries in, findings out. No I/O."""

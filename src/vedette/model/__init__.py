@@ -1,0 +1,1 @@
+"""The vocabulary that every other package speaks: events, findings, incidents, stages and errors."""

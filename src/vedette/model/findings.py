@@ -1,0 +1,61 @@
+"""What a hunt concludes: findings, and the incidents that they are joined into."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from vedette.model.stages import Severity
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that one detector saw one subject do.
+
+    ``score`` is how far this alone should be believed, from 0 to 1; 0.5 raises an incident.
+    ``evidence`` holds the numbers behind ``summary`` as plain JSON values. Four keys have a fixed meaning:
+
+    ``events``
+        How to select the events: ``kind``, and for each other key the value, or list of values, of that
+        column, between ``start`` and ``end``.
+    ``basis``
+        Findings of one subject with the same basis saw the same events, and count as one piece of evidence.
+    ``peers``
+        Further addresses and names on the other side, strongest first.
+    ``victim``
+        True when ``peer`` and ``peers`` are what was attacked, not the attacker's infrastructure.
+    """
+
+    detector: str
+    stage: str
+    technique: str
+    subject: str
+    peer: str | None
+    start: datetime
+    end: datetime
+    count: int
+    score: float
+    summary: str
+    evidence: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Incident:
+    """Findings that tell one story, strongest first."""
+
+    id: str
+    rank: int
+    severity: Severity
+    score: float
+    title: str
+    suspects: list[str]
+    peers: list[str]
+    start: datetime
+    end: datetime
+    stages: list[str]
+    findings: list[Finding]
+    aliases: list[str] = field(default_factory=list)
+
+    @property
+    def raised(self) -> bool:
+        """Whether this is worth an analyst's time today."""
+        return self.severity != Severity.LOW

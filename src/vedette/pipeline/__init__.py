@@ -1,0 +1,1 @@
+"""Runs read, summarise, survey, detect and correlate: at once, continuously, or on a cluster."""

@@ -1,0 +1,1 @@
+"""Files in, events out. One module per format; no detection."""

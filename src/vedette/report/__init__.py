@@ -1,0 +1,1 @@
+"""Presentation of a case: terminal text, pages and exports."""
