@@ -12,7 +12,7 @@ _PUBLIC = {
     "demo": "vedette.pipeline.demo",
     "hunt": "vedette.pipeline.batch",
     "open_case": "vedette.case.case",
-    "read": "vedette.pipeline.batch",
+    "read": "vedette.pipeline.reading",
 }
 __all__ = list(_PUBLIC)
 

@@ -35,7 +35,7 @@ def remark(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def emit(rows: pl.DataFrame, form: Format) -> None:
+def emit(rows: pl.DataFrame, form: Format, header: bool = True) -> None:
     """Print a result. Text from logs stays text, in a terminal and in a spreadsheet."""
     if form == Format.TABLE:
         _print_table(rows)
@@ -46,7 +46,7 @@ def emit(rows: pl.DataFrame, form: Format) -> None:
         if form == Format.JSONL:
             sys.stdout.write(part.write_ndjson())
         else:
-            sys.stdout.write(_flat(part).write_csv(include_header=offset == 0))
+            sys.stdout.write(_flat(part).write_csv(include_header=header and offset == 0))
 
 
 def _flat(rows: pl.DataFrame) -> pl.DataFrame:

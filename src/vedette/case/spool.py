@@ -1,0 +1,94 @@
+"""Where events wait between reading and summarising: in memory while they are few, then in Parquet files."""
+
+import shutil
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import polars as pl
+
+from vedette.model.errors import VedetteError
+from vedette.model.events import no_events
+from vedette.summarise.duplicates import mark_duplicates
+from vedette.summarise.partitions import HOUR, Partition, plan
+
+MEMORY_BYTES = 800_000_000
+_ROW_GROUP = 32_768
+
+
+@dataclass
+class Piece:
+    """One batch of events, and how many of them fall in each hour."""
+
+    events: pl.DataFrame | Path
+    hours: dict[int, int]
+
+    def scan(self) -> pl.LazyFrame:
+        return (
+            pl.scan_parquet(self.events, glob=False) if isinstance(self.events, Path) else self.events.lazy()
+        )
+
+
+class Spool:
+    """The events of one hunt. Use it in a ``with`` block, which removes whatever was spilled to disk."""
+
+    def __init__(self) -> None:
+        self.pieces: dict[str, list[Piece]] = defaultdict(list)
+        self._bytes = 0.0
+        self._folder: Path | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+    def add(self, kind: str, events: pl.DataFrame) -> None:
+        hours = dict(events.lazy().group_by(HOUR).len().collect().iter_rows())
+        self.pieces[kind].append(Piece(events, hours))
+        # A string is a 16-byte view of its text, which the estimate leaves out.
+        self._bytes += events.estimated_size() + 16 * events.height * events.dtypes.count(pl.String)
+        if self._bytes > MEMORY_BYTES:
+            self._spill()
+
+    def partitions(self) -> Iterator[Partition]:
+        for kind, pieces in sorted(self.pieces.items()):
+            hours: Counter[int] = Counter()
+            for piece in pieces:
+                hours.update(piece.hours)
+            yield from plan(kind, hours)
+
+    def take(self, partition: Partition) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The distinct events of a partition, and the ``file`` of each duplicate."""
+        near = [
+            piece.scan()
+            for piece in self.pieces[partition.kind]
+            if any(partition.first - 1 <= hour <= partition.last for hour in piece.hours)
+        ]
+        return partition.take(pl.concat(near))
+
+    def select(self, kind: str, where: pl.Expr) -> pl.DataFrame:
+        """The distinct events that match ``where``, which must hold for all copies of an event or none."""
+        if not self.pieces.get(kind):
+            return no_events(kind)
+        events = pl.concat(piece.scan() for piece in self.pieces[kind]).filter(where).collect()
+        return events.filter(~mark_duplicates(kind, events))
+
+    def _spill(self) -> None:
+        try:
+            self._folder = self._folder or Path(tempfile.mkdtemp(prefix="vedette-"))
+            for kind, pieces in self.pieces.items():
+                for number, piece in enumerate(pieces):
+                    if isinstance(events := piece.events, pl.DataFrame):
+                        piece.events = self._folder / f"{kind}-{number}.parquet"
+                        # In order of time, so that a partition reads only its own row groups.
+                        ordered = events.sort(HOUR) if len(piece.hours) > 2 else events
+                        ordered.write_parquet(piece.events, compression="lz4", row_group_size=_ROW_GROUP)
+        except (OSError, pl.exceptions.ComputeError) as error:
+            raise VedetteError(
+                f"{tempfile.gettempdir()}: no room to hold the events ({error}); set TMPDIR to a larger disk"
+            ) from error

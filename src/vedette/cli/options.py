@@ -1,0 +1,22 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Inputs = Annotated[list[str], typer.Argument(metavar="PATH...", help="Logs, captures, or folders of them.")]
+CaseArgument = Annotated[Path, typer.Argument(metavar="CASE", help="A folder written by hunt --out.")]
+Since = Annotated[str | None, typer.Option(metavar="TIME", help="Ignore events before this ISO 8601 time.")]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="Ignore events from this time on.")]
+Timezone = Annotated[
+    str | None, typer.Option(metavar="ZONE", help="The zone of times that are written without one (UTC).")
+]
+Home = Annotated[
+    list[str] | None, typer.Option(metavar="CIDR", help="The monitored network, instead of inferring it.")
+]
+Allow = Annotated[list[Path] | None, typer.Option(metavar="FILE", help="Allow rules: what never to show.")]
+Intel = Annotated[
+    list[Path] | None, typer.Option(metavar="FILE", help="Known-bad addresses, networks, domains and hashes.")
+]
+Assets = Annotated[Path | None, typer.Option(metavar="FILE", help="A table of hosts and their roles.")]

@@ -1,0 +1,113 @@
+"""Text files as blocks of whole lines: large enough to parse quickly, small enough to bound memory."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from vedette.readers.sources import Source
+
+BLOCK_BYTES = 32 << 20
+#: A longer line is rejected.
+MOST_LINE_BYTES = 8 << 20
+_BOM = b"\xef\xbb\xbf"
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole lines, each ending in a newline, with the ``layout`` that says how to parse them.
+
+    ``spans`` tells where they came from: a file, the number of the first line, and how many follow.
+    """
+
+    data: bytes
+    spans: tuple[tuple[str, int, int], ...]
+    layout: Any = None
+
+    def origins(self) -> pl.DataFrame:
+        """``file`` and ``record`` of each line."""
+        files, firsts, counts = zip(*self.spans, strict=True)
+        span = np.repeat(np.arange(len(counts), dtype=np.uint32), counts)
+        shifts = np.array(firsts) - (np.cumsum(counts) - counts)
+        return pl.DataFrame(
+            {
+                "file": pl.Series(files, dtype=pl.Categorical).gather(span),
+                "record": (np.arange(len(span)) + shifts[span]).astype(np.uint32),
+            }
+        )
+
+    def lines(self) -> pl.DataFrame:
+        """``file``, ``record`` and ``line`` of each line that is not blank."""
+        text = pl.read_lines(
+            self.data if self.data.isascii() else self.data.decode(errors="replace").encode()
+        )
+        return self.origins().with_columns(line=text.to_series()).filter(pl.col("line").str.contains(r"\S"))
+
+    def part(self, start: int, end: int, lines_before: int, layout: Any) -> "Block":
+        """The bytes from ``start`` to ``end`` of a block that comes from one file."""
+        ((file, first, count),) = self.spans
+        data = self.data[start:end]
+        count = count if len(data) == len(self.data) else count_lines(data)
+        return Block(data, ((file, first + lines_before, count),), layout)
+
+
+def count_lines(data: bytes | memoryview) -> int:
+    """The number of newlines; several times faster than ``bytes.count``."""
+    codes = np.frombuffer(data, np.uint8)
+    return sum(int(np.count_nonzero(codes[at : at + 2**18] == 10)) for at in range(0, len(codes), 2**18))
+
+
+def file_blocks(source: Source) -> Iterator[Block]:
+    """The lines of one file."""
+    line = source.offset + 1
+    for data in _whole_lines(source):
+        count = count_lines(data)
+        yield Block(data, ((source.name, line, count),))
+        line += count
+
+
+def _whole_lines(source: Source) -> Iterator[bytes]:
+    rest, overlong = b"", False
+    with source.open() as stream:
+        data = source.read(stream, BLOCK_BYTES).removeprefix(_BOM)
+        while data:
+            if overlong:
+                _, found, data = data.partition(b"\n")
+                overlong = not found
+            if end := data.rfind(b"\n") + 1:
+                yield b"".join((rest, memoryview(data)[:end]))
+                rest = b""
+            rest += data[end:]
+            if len(rest) > MOST_LINE_BYTES:
+                source.account.notes.add(f"rejected a line longer than {MOST_LINE_BYTES >> 20} MB, the limit")
+                yield b"?\n"  # stands in for the line, so that it is numbered and counted
+                rest, overlong = b"", True
+            data = source.read(stream, BLOCK_BYTES)
+    if rest:
+        yield rest + b"\n"
+
+
+def blocks(
+    sources: Iterable[Source], sections: Callable[[Source], Iterable[Block]] = file_blocks
+) -> Iterator[Block]:
+    """The blocks of many files, with small ones of equal layout joined, since each parse has a fixed cost."""
+    waiting: dict[Hashable, list[Block]] = {}
+    held = 0
+    for source in sources:
+        for block in sections(source):
+            if len(block.data) > BLOCK_BYTES // 2:
+                yield block
+                continue
+            waiting.setdefault(block.layout, []).append(block)
+            held += len(block.data)
+            if held > BLOCK_BYTES:
+                yield from map(_joined, waiting.values())
+                waiting, held = {}, 0
+    yield from map(_joined, waiting.values())
+
+
+def _joined(parts: list[Block]) -> Block:
+    spans = tuple(span for part in parts for span in part.spans)
+    return replace(parts[0], data=b"".join(part.data for part in parts), spans=spans)

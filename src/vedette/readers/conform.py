@@ -1,0 +1,91 @@
+"""Making a reader's rows into events: the schema's types, times in UTC, addresses and names in one spelling."""
+
+import socket
+from collections.abc import Callable
+from typing import Any
+
+import polars as pl
+
+from vedette.model.events import ADDRESS, SCHEMAS, TIME
+
+_OCTET = r"(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
+_IPV4 = rf"^({_OCTET}\.){{3}}{_OCTET}$"
+_LAST_SECOND = 2**33  # in the year 2242
+
+
+def conform(kind: str, rows: pl.DataFrame, timezone: str) -> pl.DataFrame:
+    """``rows`` with exactly the columns of ``kind``. A value that makes no sense becomes null."""
+    schema = SCHEMAS[kind]
+    events = rows.select(
+        (pl.col(name) if name in rows.columns else pl.lit(None)).cast(dtype, strict=False).alias(name)
+        if name != "time"
+        else _utc(rows, timezone).alias(name)
+        for name, dtype in schema.items()
+    )
+    addresses = [_canonical(events[name]) for name in schema if name.endswith("_ip")]
+    names = [_SPELLINGS[name] for name in schema if name in _SPELLINGS and name in rows.columns]
+    return events.with_columns(*addresses, *names)
+
+
+def is_naive(rows: pl.DataFrame) -> bool:
+    """Whether the times were written without a zone."""
+    dtype = rows.schema.get("time")
+    return isinstance(dtype, pl.Datetime) and dtype.time_zone is None
+
+
+def _utc(rows: pl.DataFrame, timezone: str) -> pl.Expr:
+    time = pl.col("time") if "time" in rows.columns else pl.lit(None, TIME)
+    if is_naive(rows):
+        # A clock that missed the change to summer time still ran, by the offset of the hour before.
+        hour = pl.duration(hours=1)
+        local, earlier = (
+            moment.dt.replace_time_zone(timezone, ambiguous="earliest", non_existent="null")
+            for moment in (time, time - hour)
+        )
+        time = local if timezone == "UTC" else local.fill_null(earlier + hour)
+    return time.dt.convert_time_zone("UTC").dt.cast_time_unit("us")
+
+
+def from_epoch(number: pl.Expr) -> pl.Expr:
+    """Seconds since 1970, or milliseconds where the number is too large for seconds, as a time."""
+    seconds = pl.when(number >= 1e11).then(number / 1000).otherwise(number)
+    sane = pl.when(seconds.is_between(0, _LAST_SECOND)).then(seconds)
+    return (sane * 1e6).round().cast(pl.Int64).cast(TIME)
+
+
+def per_value(column: pl.Series, meaning: Callable[[str], Any], dtype: Any) -> pl.Series:
+    """Apply a Python function to a categorical column, once for each distinct value, trimmed."""
+    distinct = column.unique().drop_nulls()
+    meanings = pl.Series([meaning(text.strip()) for text in distinct], dtype=dtype)
+    return column.replace_strict(distinct, meanings, default=None, return_dtype=dtype)
+
+
+def _canonical(column: pl.Series) -> pl.Series:
+    """Each distinct address is checked once; most are IPv4 and already right."""
+    distinct = column.unique().drop_nulls().cast(pl.String)
+    spellings = {text: canonical_address(text) for text in distinct.filter(~distinct.str.contains(_IPV4))}
+    changed = {text: spelling for text, spelling in spellings.items() if spelling != text}
+    if not changed:
+        return column
+    return column.cast(pl.String).replace(changed).cast(ADDRESS)
+
+
+def canonical_address(text: str) -> str | None:
+    """An IP address as RFC 5952 writes it, with IPv4-mapped addresses as IPv4; None for anything else."""
+    bare = text.strip().strip("[]").partition("%")[0]
+    family = socket.AF_INET6 if ":" in bare else socket.AF_INET
+    try:
+        address = socket.inet_ntop(family, socket.inet_pton(family, bare))
+    except (OSError, ValueError):
+        return None
+    return address.removeprefix("::ffff:") if "." in address else address
+
+
+def _domain(name: pl.Expr) -> pl.Expr:
+    return name.str.to_lowercase().str.strip_suffix(".").replace("", None)
+
+
+_SPELLINGS = {
+    "query": _domain(pl.col("query")),
+    "server_name": _domain(pl.col("server_name").str.replace(r"^(?:\[(.*)\]|([^:]*)):?[0-9]*$", "$1$2")),
+}

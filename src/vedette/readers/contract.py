@@ -1,0 +1,44 @@
+"""What a format is: how it is recognised, and the batches of events that it yields."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from vedette.model.settings import Settings
+from vedette.readers.sources import Source
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows of one kind of event, or of records that Vedette has no use for (``kind`` None).
+
+    ``rows`` has ``file``, ``record``, and whichever columns of the kind's schema the format knows, in any type
+    that casts. A ``time`` without a zone is read in the user's zone. Each row is one record, and is counted as
+    skipped if its optional column ``skip`` is true, or as rejected if it lacks a time or a required column.
+    Rows that are ``derived`` are events only: their records are counted by another batch or by the reader.
+    """
+
+    kind: str | None
+    rows: pl.DataFrame
+    derived: bool = False
+
+
+@dataclass(frozen=True)
+class Format:
+    """A file format. A module of this package lists its own in ``FORMATS``.
+
+    ``recognises`` sees the first 64 kB of the content, never the name. ``read`` gets all files of the format at
+    once, so that it can follow a flow from one into the next. Of several formats that recognise a file, the
+    one with the highest ``priority`` reads it.
+    """
+
+    name: str
+    recognises: Callable[[bytes], bool]
+    read: Callable[[Sequence[Source], Settings], Iterator[Batch]]
+    priority: int = 0
+
+
+def rejected(rows: pl.DataFrame) -> Batch:
+    """Records that could not be understood at all."""
+    return Batch("flow", rows.select("file", "record"))

@@ -1,0 +1,68 @@
+"""Events that were recorded more than once: by a copied log, a second sensor, or a capture beside its log."""
+
+from datetime import timedelta
+
+import polars as pl
+
+#: How far apart two sensors may put the start of one connection.
+SKEW = timedelta(milliseconds=250)
+
+_ENDS = ("src_ip", "src_port", "dst_ip", "dst_port")
+#: What two records of one event share. The endpoints and protocol are what a Community ID hashes.
+_SAME = {
+    "flow": (*_ENDS, "protocol", "icmp_type"),
+    "dns": (*_ENDS, "query", "qtype"),
+    "http": (*_ENDS, "method", "uri"),
+    "tls": _ENDS,
+}
+_ORIGIN = ("file", "record")
+
+
+def mark_duplicates(kind: str, events: pl.DataFrame) -> pl.Series:
+    """True for each event that repeats another. The earliest record stays; of equals, the fullest.
+
+    Records without a sensor's id never repeat each other, since identical rows are then real repeats.
+    """
+    marks = pl.repeat(False, events.height, eager=True)
+    if events["id"].null_count() == events.height:
+        return marks
+    same = _SAME.get(kind) or [name for name in events.columns if name not in _ORIGIN]
+    keys = events.select(same).hash_rows()
+    suspects = _close_pairs(keys, events["time"])
+    if suspects.is_empty():
+        return marks
+    rows = events[suspects].with_columns(key=keys[suspects], row=suspects)
+    return marks.scatter(_repeats(kind, rows), True)
+
+
+def _close_pairs(keys: pl.Series, times: pl.Series) -> pl.Series:
+    """The rows that share their key with another row nearby in time: few, and found without a full sort."""
+    shared = pl.DataFrame({"key": keys, "time": times}).with_row_index("row").filter(keys.is_duplicated())
+    close = (pl.col("key") == pl.col("key").shift()) & (pl.col("time").diff() <= SKEW)
+    return shared.sort("key", "time").filter(close | close.shift(-1))["row"]
+
+
+def _repeats(kind: str, rows: pl.DataFrame) -> pl.Series:
+    content = [name for name, dtype in rows.schema.items() if not dtype.is_nested() and name != "row"]
+    # A connection that is still open is logged again and again; its last record is its longest.
+    fullness = [pl.col("duration")] if kind == "flow" else []
+    fullness += [pl.sum_horizontal(pl.col(content).is_not_null())]
+    ties = [name for name in content if name not in ("key", "time", *_ORIGIN)]
+    rows = rows.sort(
+        ["key", "time", *(-value.cast(pl.Float64) for value in fullness), *ties, *_ORIGIN], nulls_last=True
+    )
+    sensor_id = pl.col("id")
+    copied = sensor_id.is_not_null() & ~pl.struct("key", "time", "id").is_first_distinct()
+    copies, rest = rows.filter(copied)["row"], rows.filter(~copied)
+    if kind not in _SAME:
+        return copies
+    gap = pl.col("time").diff()
+    seen_twice = (
+        (pl.col("key") == pl.col("key").shift()) & (gap <= SKEW) & sensor_id.ne_missing(sensor_id.shift())
+    )
+    if kind == "flow":
+        # One sensor too can log the same ports twice in a moment: after a refusal, or for ICMP, which has none.
+        overlaps = gap.dt.total_microseconds() / 1e6 <= pl.col("duration").shift().fill_null(0)
+        quick = pl.col("state").shift().is_in(["REJ", "RSTOS0", "RSTRH", "OTH"])
+        seen_twice &= (gap == timedelta(0)) | pl.col("src_port").is_not_null() & (overlaps | ~quick)
+    return pl.concat([copies, rest.filter(seen_twice)["row"]])

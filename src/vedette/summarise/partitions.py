@@ -1,0 +1,57 @@
+"""How events are divided for summarising: runs of whole UTC hours, and a large hour by its endpoints."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+
+from vedette.summarise.duplicates import SKEW, mark_duplicates
+
+PARTITION_EVENTS = 1_500_000
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+#: The number of an event's hour since 1970.
+HOUR = (pl.col("time").dt.epoch("us") // 3_600_000_000).cast(pl.Int32).alias("hour")
+
+
+@dataclass(frozen=True)
+class Partition:
+    """The events of one kind from hour ``first`` to hour ``last``, or one of several shares of them."""
+
+    kind: str
+    first: int
+    last: int
+    share: int = 0
+    shares: int = 1
+
+    def take(self, events: pl.LazyFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """This partition's distinct events, and the ``file`` of each duplicate that was dropped."""
+        start, end = (_EPOCH + timedelta(hours=hour) for hour in (self.first, self.last + 1))
+        # The original of a duplicate may lie just before the first hour.
+        events = events.filter(pl.col("time") >= start - 2 * SKEW, pl.col("time") < end)
+        if self.shares > 1:
+            ends = pl.col("^(src_ip|dst_ip|host)$" if self.kind not in ("flow", "http") else "^(src|dst)_ip$")
+            events = events.filter(pl.struct(ends.cast(pl.String)).hash() % self.shares == self.share)
+        rows = events.collect()
+        duplicate, inside = mark_duplicates(self.kind, rows), rows["time"] >= start
+        return rows.filter(inside & ~duplicate), rows.select("file").filter(inside & duplicate)
+
+
+def plan(kind: str, hours: Mapping[int, int]) -> Iterator[Partition]:
+    """Partitions of about ``PARTITION_EVENTS`` each, given the number of events in each hour."""
+    run: list[int] = []
+    held = 0
+    for hour, count in sorted(hours.items()):
+        if run and held + count > PARTITION_EVENTS:
+            yield from _shares(kind, run, held)
+            run, held = [], 0
+        run.append(hour)
+        held += count
+    if run:
+        yield from _shares(kind, run, held)
+
+
+def _shares(kind: str, run: list[int], count: int) -> Iterator[Partition]:
+    shares = max(1, round(count / PARTITION_EVENTS))
+    return (Partition(kind, run[0], run[-1], share, shares) for share in range(shares))
