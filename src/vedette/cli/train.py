@@ -1,0 +1,70 @@
+"""``vedette train``."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import polars as pl
+import typer
+
+from vedette.cli.output import Format, FormatOption, command_app, emit, remark
+from vedette.model.errors import VedetteError
+from vedette.model.text import plural
+from vedette.train import Model, train
+from vedette.train.methods import DEFAULT_METHOD, METHODS
+
+app = command_app()
+
+
+@app.command("train")
+def run(
+    tables: Annotated[list[Path], typer.Argument(metavar="TABLE...", help="Tables, or labelled Zeek or Argus logs.")],
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
+    label: Annotated[str, typer.Option(metavar="COLUMN", help="The column that tells threats from normal rows.")],
+    normal: Annotated[
+        str | None, typer.Option(metavar="VALUE", help="The label of normal rows, if it is no usual spelling.")
+    ] = None,
+    method: Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(METHODS)}.")] = DEFAULT_METHOD,
+    false_alarms: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="The share of normal rows that may be called threats.  [default: 0.01]"),
+    ] = None,
+    parameters: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="A parameter of the method, such as vote=majority."),
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Seeds every random choice.")] = 0,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Train a classifier on a table or on labelled logs."""
+    if any(out.resolve() == table.resolve() for table in tables):
+        raise VedetteError(f"{out}: --out would overwrite a training table")
+    model = train(
+        tables,
+        label,
+        normal=normal,
+        method=method,
+        false_alarms=false_alarms,
+        parameters=dict(map(_parameter, parameters or [])),
+        seed=seed,
+    )
+    model.save(out)
+    _describe(model, out)
+    emit(pl.DataFrame({"category": list(model.categories), "rows": list(model.categories.values())}), form)
+
+
+def _parameter(setting: str) -> tuple[str, Any]:
+    name, equals, value = setting.partition("=")
+    if not equals:
+        raise VedetteError(f"--set: {setting!r} is not NAME=VALUE")
+    try:
+        return name.replace("-", "_"), json.loads(value)
+    except ValueError:
+        return name.replace("-", "_"), value
+
+
+def _describe(model: Model, out: Path) -> None:
+    for reason in dict.fromkeys(model.left_out.values()):
+        remark(f"Left out ({reason}): {', '.join(name for name, why in model.left_out.items() if why == reason)}")
+    rows, features = plural(sum(model.categories.values()), "row"), plural(len(model.features.names), "feature")
+    remark(f"Wrote {out}: {model.method}, from {rows} with {features}")

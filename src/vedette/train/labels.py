@@ -1,0 +1,76 @@
+"""What a label column says: which rows are threats, and of which category."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from vedette.model.errors import VedetteError
+from vedette.train.cells import as_text, find_column, listed, require_columns
+
+NORMAL = "normal"
+#: The category of a threat of which the labels say no more.
+THREAT = "threat"
+
+_NORMAL_WORD = r"(^|[^a-z])(normal|benign|legitimate|legit)($|[^a-z])"
+_NEGATED = r"(^|[^a-z])(not|non)[^a-z](normal|benign|legit)"
+_NORMAL_VALUE = (
+    r"^(0|f|false|n|no|ok|good|clean|safe|none|negative|natural|(no|non|not)[ _-]?(attack|malicious|threat))$"
+)
+# Stratosphere's labels call traffic that nobody examined "Background" or "Unknown".
+_UNLABELLED = r"^(|-|\?|\(empty\)|unknown|unlabell?ed|(flow=)?((to|from)-)?background.*)$"
+_PROBE = "probe|scan|sweep|recon|analysis|fuzz|nmap|satan|saint|discovery"
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Where a table's labels are: the label ``column``, its ``normal`` value, and the ``category`` column."""
+
+    column: str
+    normal: str | None = None
+    category: str | None = None
+
+    def read(self, table: pl.DataFrame, source: str) -> pl.DataFrame:
+        """``threat`` and ``category`` for each row. Both are null where a row has no label."""
+        values = _tidy(require_columns(table, [self.column], source)[0])
+        distinct = values.unique().sort()
+        threat = values.replace_strict(distinct, self._are_threats(distinct), return_dtype=pl.Boolean)
+        if self.category and (column := find_column(table, self.category)):
+            values = _tidy(table[column])
+        elif distinct.is_in(["1", "-1", "true", "True", "TRUE"]).any() and len(distinct) <= 3:
+            values = pl.Series([THREAT] * len(values))
+        named = pl.when(pl.col("category").is_in(["", "-"])).then(pl.lit(THREAT)).otherwise("category")
+        return pl.DataFrame({"threat": threat, "category": values}).with_columns(
+            category=pl.when("threat").then(named).when(~pl.col("threat")).then(pl.lit(NORMAL))
+        )
+
+    def _are_threats(self, values: pl.Series) -> pl.Series:
+        words = values.str.to_lowercase()
+        if self.normal is not None:
+            normal = words.is_in(_tidy(pl.Series([self.normal])).str.to_lowercase().to_list())
+        else:
+            normal = words.str.contains(_NORMAL_WORD) & ~words.str.contains(_NEGATED)
+            normal |= words.str.contains(_NORMAL_VALUE)
+            if not normal.any():  # as in a column of attack names
+                normal = words.is_in(["", "-"])
+        return (~normal).set(words.str.contains(_UNLABELLED) & ~normal, None)
+
+    def require_both_classes(self, truth: pl.DataFrame, table: pl.DataFrame, source: str) -> None:
+        """Refuse labels from which nothing can be learnt."""
+        if truth["threat"].drop_nulls().n_unique() == 2:
+            return
+        values = _tidy(require_columns(table, [self.column], source)[0]).unique().sort().to_list()
+        if truth["threat"].any() and len(values) > 1:
+            missing = "means normal" if self.normal is None else f"is {self.normal!r}"
+            cause = f"no value of {self.column!r} {missing} ({listed(values)}): name one with --normal"
+        else:
+            cause = f"{self.column!r} has one class only ({listed(values)}): training needs normal rows and threats"
+        raise VedetteError(f"{source}: {cause}")
+
+
+def is_probe(categories: pl.Series) -> pl.Series:
+    """Whether each category's name speaks of looking around, not of attacking."""
+    return categories.str.contains(f"(?i){_PROBE}")
+
+
+def _tidy(column: pl.Series) -> pl.Series:
+    return as_text(column).str.strip_suffix(".")

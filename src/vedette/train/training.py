@@ -1,0 +1,100 @@
+"""From labelled rows to a model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from vedette import learn
+from vedette.model.errors import VedetteError
+from vedette.train import columns
+from vedette.train.cells import find_column
+from vedette.train.features import Features
+from vedette.train.inputs import Table, read_rows
+from vedette.train.labels import Labels, is_probe
+from vedette.train.methods import DEFAULT_METHOD, accepted, is_sequential, make_estimator
+from vedette.train.model import Model
+from vedette.train.order import Order
+
+_NAMING_ROWS = 2000  # of each category
+
+
+def train(
+    tables: Table | Sequence[Table],
+    label: str,
+    *,
+    normal: str | None = None,
+    method: str = DEFAULT_METHOD,
+    false_alarms: float | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    seed: int = 0,
+) -> Model:
+    """Train a classifier on tables, frames or labelled logs.
+
+    ``label`` is the column that tells threats from normal rows, and ``normal`` its value for the latter,
+    where that is no usual spelling. ``false_alarms`` is the share of normal rows that may be called threats.
+    ``parameters`` go to the estimator of ``method``.
+    """
+    table, source = read_rows(tables)
+    labels = Labels(find_column(table, label) or label, normal)
+    truth = labels.read(table, source)
+    labels.require_both_classes(truth, table, source)
+    table, threat = table.filter(truth["threat"].is_not_null()), truth["threat"].drop_nulls()
+
+    left_out = columns.left_out(table.drop(labels.column), threat)
+    labels = replace(labels, category=columns.category_column(table, labels.column, threat, left_out))
+    order = Order(columns.time_column(left_out), columns.host_column(left_out))
+    features = _features(table.drop(labels.column), left_out, source)
+
+    asked = dict(parameters or {}) | ({} if false_alarms is None else {"false_alarms": false_alarms})
+    estimator = make_estimator(method, asked, {"categorical": features.categorical, "random_state": seed})
+    if is_sequential(estimator):
+        table = table[order.rows(table)]
+    X, truth = features.matrix(table, source), labels.read(table, source)
+    _fit(estimator, X, truth, order.hosts(table))
+    return Model(
+        method=method,
+        estimator=estimator,
+        features=features,
+        order=order,
+        labels=labels,
+        namer=_namer(X, truth),
+        categories=dict(truth["category"].value_counts().sort("category").iter_rows()),
+        typical=typical_row(X[~truth["threat"].to_numpy()], features),
+        left_out=left_out,
+    )
+
+
+def typical_row(X: np.ndarray, features: Features) -> np.ndarray:
+    """The median of each number, and the commonest code of each text column."""
+    typical = np.median(X, axis=0)
+    for column in features.categorical:
+        typical[column] = np.bincount(X[:, column].astype(int)).argmax()
+    return typical
+
+
+def _features(table: pl.DataFrame, left_out: Mapping[str, str], source: str) -> Features:
+    if len(left_out) == table.width:
+        reasons = "; ".join(f"{name}: {reason}" for name, reason in left_out.items())
+        raise VedetteError(f"{source}: no column is left to learn from ({reasons or 'it has only the label'})")
+    return Features.learn(table[[name for name in table.columns if name not in left_out]])
+
+
+def _fit(estimator: Any, X: np.ndarray, truth: pl.DataFrame, hosts: np.ndarray) -> None:
+    context = {
+        "categories": truth["category"].rank("dense").to_numpy(),
+        "probes": is_probe(truth["category"]).to_numpy(),
+        "groups": hosts,
+    }
+    try:
+        estimator.fit(X, truth["threat"].to_numpy().astype(int), **accepted(estimator.fit, context))
+    except (TypeError, ValueError) as error:
+        raise VedetteError(f"cannot train: {error}") from error
+
+
+def _namer(X: np.ndarray, truth: pl.DataFrame) -> Any:
+    some = pl.int_range(pl.len()).shuffle(seed=0).over("category") < _NAMING_ROWS
+    threats = truth.with_row_index().filter("threat", some)
+    return learn.CategoryTree().fit(X[threats["index"].to_numpy()], threats["category"].to_numpy().astype(str))
