@@ -28,6 +28,7 @@ def read(tmp_path):
         "name,count,share\na,1,0.5\nb c,2000,1.25",
         "name,count,share\ra,1,0.5\rb c,2000,1.25\r",
         "\ufeffname;count;share\r\na;1;0,5\r\nb c;2 000;1,25\r\n",
+        "name;count;share\na;1;0,5\nb c;2.000;1,25\n",
         "sep=|\nname|count|share\na|1|0.5\nb c|2000|1.25\n",
         "Report,,\nSaved, 2024-01-05,\n\n name , count , share\n,,\na, 1, 0.5\n\nb c, 2000, 1.25\n\n",
         "name\tcount\tshare\na\t1\t0.5\nname\tcount\tshare\nb c\t2000\t1.25\n",

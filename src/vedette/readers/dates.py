@@ -1,7 +1,7 @@
 """Dates and times as spreadsheets and exports write them.
 
-Each value is split into its fields by pattern, so one column may mix spellings. Only the order of day and month
-in dates like ``03/04/2024`` is a property of the whole column, and it is never guessed.
+Each value is split into its fields by pattern, so one column may mix spellings. Only the order of day and
+month in dates like ``03/04/2024`` is a property of the whole column, and it is never guessed.
 """
 
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -15,7 +15,8 @@ _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
 _CLOCK = (
     r"(?P<hour>\d{1,2})[:.]?(?P<minute>\d\d)(?:[:.]?(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
-    r"\s*(?P<half>[ap])?(?:\.?m\.?)? *(?P<zone>z|utc|gmt)? *(?:(?P<sign>[-+])(?P<east>\d\d?):?(?P<rest>\d\d)?)?"
+    r"\s*(?P<half>[ap])?(?:\.?m\.?)?"
+    r" *(?P<zone>z|utc|gmt)? *(?:(?P<sign>[-+])(?P<east>\d\d?):?(?P<rest>\d\d)?)?"
 )
 _TIME = rf"(?:(?:t|_|,? +(?:at |@ )?){_CLOCK})?"
 _YEAR, _DAY = r"(?P<year>\d{4}|\d\d)", r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
@@ -43,8 +44,8 @@ def parse_times(
 ) -> pl.Series:
     """``column`` as UTC times. Times that name no zone are read in ``zone``; empty cells stay null.
 
-    Numbers are seconds, milli-, micro- or nanoseconds since 1970 by their size, a spreadsheet's day numbers, or
-    ``YYYYMMDD``. A value that is no date raises an error that names ``source``, or is null if not ``strict``.
+    By its size, a number is seconds to nanoseconds since 1970, a spreadsheet's day number, or ``YYYYMMDD``.
+    A value that is no date raises an error that names ``source``, or is null if not ``strict``.
     ``day_first`` settles dates like ``03/04/2024`` where no other value of the column does.
     """
     try:

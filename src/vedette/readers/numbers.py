@@ -7,16 +7,19 @@ from vedette.model.errors import VedetteError
 _MISSING = ["", "-", "?", "na", "n/a", "#n/a", "null", "none", "nan"]
 _SPACES = r"[ \u00a0\u202f'\u2019]"
 _POINT = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
+_THOUSANDS = r"^[-+]?([1-9]\d{0,2}(\.\d{3}){1,2}|\d{1,3})$"
 _COMMA = r"^[-+]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d+)?([eE][-+]?\d+)?$"
 
 
 def as_numbers(text: pl.Series, decimal_comma: bool = False) -> pl.Series | None:
     """``text`` as integers or floats, or None unless all of it reads as numbers in exactly one way.
 
-    ``decimal_comma`` settles a column in which every comma could also group thousands.
+    ``decimal_comma`` settles a column in which each comma or point could mark decimals or thousands.
     """
     text = text.set(text.str.to_lowercase().is_in(_MISSING).fill_null(False), None)
     text = text.str.replace("\u2212", "-").str.replace_all(rf"(\d){_SPACES}(\d{{3}})", "$1$2")
+    if decimal_comma and text.str.contains(_THOUSANDS).all():
+        text = text.str.replace_all(".", "", literal=True)
     plain = _cast(text)
     if plain is not None:
         return plain

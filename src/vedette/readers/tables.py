@@ -26,8 +26,8 @@ _NOT_TABLES = {
 def read_table(path: Path | str, *, as_text: bool = False) -> pl.DataFrame:
     """The table in ``path``, without its title, empty rows and repeated headers.
 
-    Names and cells are trimmed, and an empty cell is null. Columns of numbers become integers or floats, unless
-    ``as_text`` keeps every cell as it was written. Dates stay text: see :mod:`vedette.readers.dates`.
+    Names and cells are trimmed, and an empty cell is null. Columns of numbers become integers or floats,
+    unless ``as_text`` keeps each cell as it was written. Dates stay text: see :mod:`vedette.readers.dates`.
     """
     content = read_bytes(path)
     try:
@@ -91,10 +91,19 @@ def _parse(content: bytes, as_text: bool, path: object) -> pl.DataFrame:
         raise VedetteError(f"{path}: {'not a table' if layout else 'the file is empty'}")
     if b"\n" not in head:
         content = content.replace(b"\r", b"\n")
-    table = _without_filler(_cells(content, layout, as_text, path), layout)
+    decimal_comma = _has_decimal_commas(head, layout.separator)
+    table = _without_filler(_cells(content, layout, as_text or decimal_comma, path), layout)
     if as_text:
         return table
-    return table.with_columns(_typed(column, layout) for column in table.select(pl.col(pl.String)))
+    return table.with_columns(_typed(column, decimal_comma) for column in table.select(pl.col(pl.String)))
+
+
+def _has_decimal_commas(head: bytes, separator: str) -> bool:
+    """Whether a field is a number with a comma that cannot be grouping thousands."""
+    if separator == ",":
+        return False
+    decimals = rb"\d+" if separator == ";" else rb"(\d\d?|\d{4,})"
+    return bool(re.search(rb'(?m)(^|[;|\t])[" ]*-?\d[\d.]*,%s[" ]*([;|\t\r]|$)' % decimals, head))
 
 
 def _cells(content: bytes, layout: Layout, as_text: bool, path: object) -> pl.DataFrame:
@@ -143,12 +152,12 @@ def _without_filler(table: pl.DataFrame, layout: Layout) -> pl.DataFrame:
     return pl.DataFrame([column for column in table if column.name in written or column.count()])
 
 
-def _typed(column: pl.Series, layout: Layout) -> pl.Series:
+def _typed(column: pl.Series, decimal_comma: bool) -> pl.Series:
     sample = column.drop_nulls().head(_SAMPLE_ROWS)
     if sample.len() and sample.str.to_lowercase().is_in(["true", "false"]).all():
         lower = column.str.to_lowercase()
         return lower == "true" if lower.is_in(["true", "false"]).all() else column
     if as_numbers(sample, decimal_comma=True) is None:
         return column
-    numbers = as_numbers(column, decimal_comma=layout.separator == ";")
+    numbers = as_numbers(column, decimal_comma)
     return column if numbers is None or not numbers.count() else numbers
