@@ -11,20 +11,32 @@ from vedette.cli.output import Format, FormatOption, command_app, emit, remark
 from vedette.model.errors import VedetteError
 from vedette.model.text import plural
 from vedette.train import Model, train
-from vedette.train.methods import DEFAULT_METHOD, METHODS
+from vedette.train.methods import DEFAULT_METHOD, METHODS, NORMAL_METHODS
 
 app = command_app()
+_METHODS = f"One of {', '.join(METHODS)}; or, from normal rows alone, {', '.join(NORMAL_METHODS)}."
 
 
 @app.command("train")
 def run(
     tables: Annotated[list[Path], typer.Argument(metavar="TABLE...", help="Tables, or labelled Zeek or Argus logs.")],
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")],
-    label: Annotated[str, typer.Option(metavar="COLUMN", help="The column that tells threats from normal rows.")],
+    label: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN", help="The column that tells threats from normal rows. Without it, learn what is normal."
+        ),
+    ] = None,
+    sequence: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Learn from this column of space-separated symbols.")
+    ] = None,
+    per: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Keep a model for each user or program in this column.")
+    ] = None,
     normal: Annotated[
         str | None, typer.Option(metavar="VALUE", help="The label of normal rows, if it is no usual spelling.")
     ] = None,
-    method: Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(METHODS)}.")] = DEFAULT_METHOD,
+    method: Annotated[str, typer.Option(metavar="NAME", help=_METHODS)] = DEFAULT_METHOD,
     false_alarms: Annotated[
         float | None,
         typer.Option(metavar="SHARE", help="The share of normal rows that may be called threats.  [default: 0.01]"),
@@ -42,6 +54,8 @@ def run(
     model = train(
         tables,
         label,
+        sequence=sequence,
+        per=per,
         normal=normal,
         method=method,
         false_alarms=false_alarms,

@@ -13,6 +13,8 @@ from vedette.train.model import Model, load_model
 
 #: The category of a threat that is like none of those in training.
 UNKNOWN = "unknown"
+#: The category of a row whose user or program the model does not know.
+TOO_LITTLE = "too little history"
 _REASONS = 3
 
 
@@ -28,15 +30,17 @@ def classify(model: Model | str | PathLike[str], table: Table) -> pl.DataFrame:
     scores = model.scores(X, rows)
     threat = scores > 0.5
     verdicts = pl.DataFrame({"score": scores, "threat": threat}).with_row_index("row", offset=1)
+    judged = model.estimator.can_judge(X) if hasattr(model.estimator, "can_judge") else True
+    no_threat = pl.when(pl.lit(judged)).then(pl.lit(NORMAL)).otherwise(pl.lit(TOO_LITTLE))
     if not threat.any():
-        return verdicts.with_columns(category=pl.lit(NORMAL), features=pl.lit([], pl.List(pl.String)))
+        return verdicts.with_columns(category=no_threat, features=pl.lit([], pl.List(pl.String)))
     threats = verdicts.filter("threat").select(
         "row",
         category=categories(model, X[threat]),
-        features=_heaviest(model.features.names, _weights(model, X, rows, threat)),
+        features=_reasons(model, X, rows, threat),
     )
     return verdicts.join(threats, on="row", how="left", maintain_order="left").with_columns(
-        pl.col("category").fill_null(NORMAL), pl.col("features").fill_null([])
+        pl.col("category").fill_null(no_threat), pl.col("features").fill_null([])
     )
 
 
@@ -48,6 +52,12 @@ def categories(model: Model, threats: np.ndarray) -> pl.Series:
     if hasattr(model.estimator, "is_novel"):
         return names.set(pl.Series(model.estimator.is_novel(threats)), UNKNOWN)
     return names
+
+
+def _reasons(model: Model, X: np.ndarray, table: pl.DataFrame, threat: np.ndarray) -> pl.Series:
+    if hasattr(model.estimator, "reasons"):
+        return pl.Series(model.estimator.reasons(X[threat]), dtype=pl.List(pl.String))
+    return _heaviest(model.features.names, _weights(model, X, table, threat))
 
 
 def _weights(model: Model, X: np.ndarray, table: pl.DataFrame, threat: np.ndarray) -> np.ndarray:

@@ -61,6 +61,8 @@ def measures(threats: np.ndarray, normal: np.ndarray) -> dict[str, float | None]
 
 
 def _labels(model: Model, label: str | None, normal: str | None) -> Labels:
+    if label in model.features.names:
+        raise VedetteError(f"the model learnt from {label!r} as a feature: train it again with --label {label}")
     if label is not None and (model.labels is None or label != model.labels.column):
         return Labels(label, normal, model.labels.category if model.labels else None)
     if model.labels is None:

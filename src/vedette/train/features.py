@@ -1,13 +1,13 @@
 """The columns that a model reads, and how a table becomes its matrix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 import polars as pl
 
 from vedette.model.errors import VedetteError
-from vedette.train.cells import as_numbers, as_words, holds_numbers, require_columns
+from vedette.train.cells import as_numbers, as_text, as_words, holds_numbers, require_columns
 
 MOST_WORDS = 100
 _LARGEST = 1e30  # leaves 32-bit floats room for sums and differences
@@ -19,12 +19,13 @@ class Features:
 
     ``words`` has the commonest values of each text column; they become the codes 1, 2, ..., and any other
     is 0. ``numbers`` has what stands in for minus infinity, an empty cell and infinity in each other
-    column: its least, median and greatest value.
+    column: its least, median and greatest value. ``verbatim`` columns stay text, in a matrix of objects.
     """
 
     names: list[str]
     words: dict[str, list[str]]
     numbers: dict[str, list[float]]
+    verbatim: list[str] = field(default_factory=list)
 
     @classmethod
     def learn(cls, table: pl.DataFrame) -> Self:
@@ -52,6 +53,8 @@ class Features:
         return pl.DataFrame(columns).to_numpy(order="c")
 
     def _encoded(self, column: pl.Series, source: str) -> pl.Series:
+        if column.name in self.verbatim:
+            return as_text(column)
         if words := self.words.get(column.name):
             distinct = column.unique()
             codes = as_words(distinct).replace_strict(words, range(1, len(words) + 1), default=0)

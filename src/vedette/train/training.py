@@ -14,17 +14,20 @@ from vedette.train.cells import find_column
 from vedette.train.features import Features
 from vedette.train.inputs import Table, read_rows
 from vedette.train.labels import Labels, is_probe
-from vedette.train.methods import DEFAULT_METHOD, accepted, is_sequential, make_estimator
+from vedette.train.methods import DEFAULT_METHOD, NORMAL_METHODS, accepted, is_sequential, make_estimator
 from vedette.train.model import Model
 from vedette.train.order import Order
+from vedette.train.unlabelled import train_on_normal
 
 _NAMING_ROWS = 2000  # of each category
 
 
 def train(
     tables: Table | Sequence[Table],
-    label: str,
+    label: str | None = None,
     *,
+    sequence: str | None = None,
+    per: str | None = None,
     normal: str | None = None,
     method: str = DEFAULT_METHOD,
     false_alarms: float | None = None,
@@ -36,8 +39,16 @@ def train(
     ``label`` is the column that tells threats from normal rows, and ``normal`` its value for the latter,
     where that is no usual spelling. ``false_alarms`` is the share of normal rows that may be called threats.
     ``parameters`` go to the estimator of ``method``.
+
+    Without ``label``, or with ``sequence`` (a column of space-separated symbols) or ``per`` (a column of
+    users or programs, who get a model each), the model learns from normal rows alone.
     """
     table, source = read_rows(tables)
+    asked = dict(parameters or {}) | ({} if false_alarms is None else {"false_alarms": false_alarms})
+    if label is None or sequence or per or method in NORMAL_METHODS:
+        given = Labels(find_column(table, label) or label, normal) if label else None
+        chosen = None if method == DEFAULT_METHOD else method
+        return train_on_normal(table, source, given, sequence, per, chosen, asked, seed)
     labels = Labels(find_column(table, label) or label, normal)
     truth = labels.read(table, source)
     labels.require_both_classes(truth, table, source)
@@ -48,7 +59,6 @@ def train(
     order = Order(columns.time_column(left_out), columns.host_column(left_out))
     features = _features(table.drop(labels.column), left_out, source)
 
-    asked = dict(parameters or {}) | ({} if false_alarms is None else {"false_alarms": false_alarms})
     estimator = make_estimator(method, asked, {"categorical": features.categorical, "random_state": seed})
     if is_sequential(estimator):
         table = table[order.rows(table)]

@@ -1,0 +1,121 @@
+"""Recursive Bayesian baselines: what each of many entities usually does, folded hour by hour. NumPy only.
+
+Each hour is judged by the posterior of the hours before it, and then becomes part of the prior for the next.
+Old hours fade, an entity's group stands in for the history that it lacks, and what was judged odd is not
+learned. Entities, groups and values are integer codes from 0; rows must be sorted by hour.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+#: Hours that must have passed before anything is judged: one whole day of habits.
+WARM_UP = 24
+#: Hours after which an observation counts half.
+HALF_LIFE = 14 * 24
+#: How many of an entity's own hours its group's habits are worth.
+BORROWED = 3.0
+_LEAST_KNOWN = 12  # active hours, of the entity and its group together
+_LEAST_SPREAD = 0.5  # of a logarithm: nothing is known better than to a factor of 1.6
+
+
+class Amounts(NamedTuple):
+    """For each row: whether it is odd, its distance in standard deviations, and what it was judged by."""
+
+    odd: np.ndarray
+    deviation: np.ndarray
+    usual: np.ndarray
+    most: np.ndarray
+    hours: np.ndarray
+
+
+def judge_amounts(
+    hour: np.ndarray, entity: np.ndarray, group: np.ndarray, amount: np.ndarray, limit: float = 4.0
+) -> Amounts:
+    """Find hours in which an amount was far above its baseline. An entity has at most one row an hour.
+
+    The logarithm of the amount is normal, with a normal-inverse-gamma prior from the group. A row is odd if
+    it lies ``limit`` deviations above the predicted mean, and is thrice the most of any accepted hour.
+    """
+    x = np.log1p(amount.astype(float))
+    own, pooled = np.zeros((3, _count(entity))), np.zeros((3, _count(group)))  # sums of 1, x and x²
+    peak = np.zeros(_count(entity))
+    result = Amounts(np.zeros(len(x), bool), *np.zeros((4, len(x))))
+    for rows, fading, warm in _hours(hour):
+        own, pooled, peak = own * fading, pooled * fading, peak * fading
+        who, kin = entity[rows], pooled[:, group[rows]]
+        weight, total, squares = own[:, who] + kin * np.minimum(BORROWED / np.maximum(kin[0], 1e-9), 1)
+        weight = np.maximum(weight, 1e-9)
+        mean = total / weight
+        variance = np.maximum(squares / weight - mean**2, _LEAST_SPREAD**2) * (1 + 1 / weight)
+        deviation = (x[rows] - mean) / np.sqrt(variance)
+        odd = warm & (kin[0] >= _LEAST_KNOWN) & (deviation > limit) & (amount[rows] > 3 * peak[who])
+        for column, values in zip(result, (odd, deviation, np.expm1(mean), peak[who], own[0, who]), strict=True):
+            column[rows] = values
+        learned = np.array([np.ones(len(who)), x[rows], x[rows] ** 2]) * ~odd
+        own[:, who] += learned
+        pooled += [np.bincount(group[rows], sums, pooled.shape[1]) for sums in learned]
+        peak[who] = np.maximum(peak[who], amount[rows] * ~odd)
+    return result
+
+
+class Habits(NamedTuple):
+    """For each row: whether it is odd, its chance, the entity's known hours, and who else has the value."""
+
+    odd: np.ndarray
+    chance: np.ndarray
+    hours: np.ndarray
+    others: np.ndarray
+
+
+def judge_habits(
+    hour: np.ndarray, entity: np.ndarray, group: np.ndarray, value: np.ndarray, limit: float = 0.005
+) -> Habits:
+    """Find values, such as ports or programs, that are new to an entity and that nobody would have expected.
+
+    The chance of a new value is the entity's rate of hours with something new (beta-Bernoulli, with its
+    group's rate as the prior) times the share of its group that has the value. A row is odd if that is
+    below ``limit``. An odd value stays odd, and any other is forgotten after some four half-lives unused.
+    """
+    pair = np.unique(entity.astype(np.int64) * _count(value) + value, return_inverse=True)[1]
+    shared = np.unique(group.astype(np.int64) * _count(value) + value, return_inverse=True)[1]
+    group_of = np.zeros(_count(entity), int)
+    group_of[entity] = group
+    last_used, refused = np.full(_count(pair), -np.inf), np.zeros(_count(pair), bool)
+    users = np.zeros(_count(shared))
+    own = np.zeros((2, _count(entity)))  # active hours, and those with something new
+    result = Habits(np.zeros(len(hour), bool), *np.zeros((3, len(hour))))
+    for rows, fading, warm in _hours(hour):
+        own *= fading
+        who, which, kin = entity[rows], pair[rows], group[rows]
+        members, hours, news = (np.bincount(group_of, sums)[kin] for sums in (own[0] > 0, *own))
+        rate = (own[1, who] + BORROWED * (news + 1) / (hours + 2)) / (own[0, who] + BORROWED)
+        never = np.isinf(last_used[which])
+        others = users[shared[rows]] - ~never
+        new = hour[rows] - last_used[which] > 4 * HALF_LIFE
+        chance = np.where(new, rate * (others + 0.5) / np.maximum(members, 1), 1)
+        odd = refused[which] | (warm & (hours >= _LEAST_KNOWN) & (chance < limit))
+        for column, values in zip(result, (odd, chance, own[0, who], others), strict=True):
+            column[rows] = values
+        refused[which] = odd
+        last_used[which[~odd]] = hour[rows.start]
+        np.add.at(users, shared[rows][never & ~odd], 1)
+        own[0, who] += 1
+        own[1, who[new & ~odd]] += 1
+    return result
+
+
+def _count(codes: np.ndarray) -> int:
+    return int(codes.max(initial=0)) + 1
+
+
+def _hours(hour: np.ndarray) -> Iterator[tuple[slice, float, bool]]:
+    """The rows of each hour, how much the past fades before it, and whether the warm-up is over.
+
+    Nothing fades over a gap of more than a day, so that an old baseline still serves.
+    """
+    hours, starts = np.unique(hour, return_index=True)
+    gaps = np.diff(hours, prepend=hours[:1]).clip(max=24)
+    for gap, age, start, end in zip(gaps, gaps.cumsum(), starts, [*starts[1:], len(hour)], strict=False):
+        yield slice(start, end), 0.5 ** (gap / HALF_LIFE), age >= WARM_UP

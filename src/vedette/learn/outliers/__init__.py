@@ -1,0 +1,1 @@
+"""Estimators that learn from normal rows alone, and say how far a new row departs from them."""

@@ -1,0 +1,135 @@
+"""From normal rows alone to a model: of tables or of sequences, for all rows or for each owner."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from vedette.learn import profiles
+from vedette.model.errors import VedetteError
+from vedette.train import columns
+from vedette.train.cells import as_text, find_column, require_columns
+from vedette.train.classifying import TOO_LITTLE
+from vedette.train.features import Features
+from vedette.train.labels import NORMAL, Labels
+from vedette.train.methods import SEQUENCE_METHODS, TABLE_METHODS, make_estimator
+from vedette.train.model import Model
+from vedette.train.order import Order
+
+_LABEL_NAME = re.compile(
+    r".*label|class|target|outcome|y|attack.?(cat|category|type|name)"
+    r"|(is.?)?(attack|malicious|threat|anomaly|intrusion|masquerade)",
+    re.IGNORECASE,
+)
+_MOST_LABELS = 50
+_LEAST_OWNERS = 5  # fewer say too little about what strangers do
+
+
+def train_on_normal(
+    table: pl.DataFrame,
+    source: str,
+    labels: Labels | None,
+    sequence: str | None,
+    per: str | None,
+    method: str | None,
+    parameters: Mapping[str, Any],
+    seed: int,
+) -> Model:
+    """The part of `train` that learns what is normal. Rows that are labelled otherwise are left out."""
+    named = [name for name in (sequence, per) if name]
+    if len(set(named)) < len(named):
+        raise VedetteError("--sequence and --per name the same column")
+    require_columns(table, named, source)
+    table = table.rename({find_column(table, name) or name: name for name in named})
+    labels = labels or _evident_labels(table.drop(named), source)
+    if labels:
+        table = table.filter(~labels.read(table, source)["threat"])
+    table, newcomers = _with_history(table, source, sequence, per)
+    method = _method(method, sequence, owners=table[per].n_unique() if per else 0)
+
+    left_out = _left_out(table.drop(named), labels, method, sequence)
+    names = [name for name in table.columns if name not in left_out and name != per]
+    if not names:
+        raise VedetteError(f"{source}: no column is left to learn from; for a column of symbols, use --sequence")
+    features = Features(names, {}, {}) if sequence else Features.learn(table[names])
+    categorical = features.categorical
+    verbatim = [*named, *(features.words if method == "lerad" else ())]
+    features = replace(features, names=[*names, per] if per else names, verbatim=verbatim)
+
+    detector = make_estimator(method, parameters, {"random_state": seed})
+    estimator = _profiles(method, detector, names, categorical, per)
+    try:
+        estimator.fit(features.matrix(table, source))
+    except (TypeError, ValueError) as error:
+        raise VedetteError(f"cannot train: {error}") from error
+    return Model(
+        method=method,
+        estimator=estimator,
+        features=features,
+        order=Order(None, None),
+        labels=labels,
+        namer=None,
+        categories={NORMAL: table.height},
+        typical=np.empty(0),
+        left_out=left_out | dict.fromkeys(newcomers, TOO_LITTLE),
+    )
+
+
+def _evident_labels(table: pl.DataFrame, source: str) -> Labels | None:
+    """A column that is plainly the label, so that threats are not learned as normal nor the label as a feature."""
+    for name in filter(_LABEL_NAME.fullmatch, table.columns):
+        threat = Labels(name).read(table, source)["threat"]
+        if (~threat).any() and table[name].n_unique() <= _MOST_LABELS:
+            return Labels(name)
+    return None
+
+
+def _with_history(
+    table: pl.DataFrame, source: str, sequence: str | None, per: str | None
+) -> tuple[pl.DataFrame, list[str]]:
+    """The rows to learn from, and the owners who have too few."""
+    if sequence:
+        table = table.filter(as_text(table[sequence]) != "")
+    newcomers = []
+    if per:
+        table = table.with_columns(as_text(table[per]))
+        enough = pl.len().over(per) >= profiles.LEAST_ROWS
+        newcomers = [f"{per} {owner}" for owner in table.filter(~enough)[per].unique().sort()]
+        table = table.filter(enough)
+    if table.height < profiles.LEAST_ROWS:
+        whose = f" for one {per}" if per else ""
+        raise VedetteError(f"{source}: {TOO_LITTLE} to learn from: it takes {profiles.LEAST_ROWS} normal rows{whose}")
+    return table, newcomers
+
+
+def _method(method: str | None, sequence: str | None, owners: int) -> str:
+    choices = SEQUENCE_METHODS if sequence else TABLE_METHODS
+    if method is None:
+        return "masquerade" if sequence and owners >= _LEAST_OWNERS else next(iter(choices))
+    if method not in choices:
+        given = "with --sequence" if sequence else "without --sequence, and from normal rows alone,"
+        raise VedetteError(f"{given} the method is one of {', '.join(choices)}, not {method!r}")
+    if method == "masquerade" and owners < 2:
+        raise VedetteError("the method masquerade needs --per, and at least 2 owners")
+    return method
+
+
+def _left_out(table: pl.DataFrame, labels: Labels | None, method: str, sequence: str | None) -> dict[str, str]:
+    """A constant column stays, since a change in it is news. So do addresses, for LERAD."""
+    if sequence:
+        return dict.fromkeys(table.columns, "not the sequence")
+    kept = (columns.CONSTANT, columns.ADDRESS) if method == "lerad" else (columns.CONSTANT,)
+    reasons = {name: reason for name, reason in columns.left_out(table, None).items() if reason not in kept}
+    reasons |= {column.name: "empty" for column in table if column.is_null().all()}
+    return reasons | ({labels.column: "the label"} if labels else {})
+
+
+def _profiles(method: str, detector: Any, names: list[str], categorical: list[int], per: str | None) -> Any:
+    if method == "masquerade":
+        return profiles.MasqueradeProfiles(detector)
+    kind = profiles.SequenceProfile if method in SEQUENCE_METHODS else profiles.TableProfile
+    profile = (profiles.RuleProfile if method == "lerad" else kind)(detector, names, categorical)
+    return profiles.OwnProfiles(profile) if per else profile

@@ -1,0 +1,90 @@
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from vedette.model.errors import VedetteError
+from vedette.train import classify, evaluate, train
+from vedette.train.methods import SEQUENCE_METHODS, TABLE_METHODS
+
+STORED = Path(__file__).parents[1] / "stored"
+ODD_FLOWS = pl.DataFrame({"size": [500, 900_000], "service": ["http", "irc"], "errors": [0, 40]})
+
+
+def flows(rows=200):
+    random = np.random.default_rng(0)
+    size = random.lognormal(6, 0.4, rows).round()
+    return pl.DataFrame({"size": size, "service": random.choice(["http", "dns"], rows), "errors": 0})
+
+
+def commands(user, seed):
+    return " ".join(np.random.default_rng(seed).choice(["ls", "cd", f"tool{user}", f"edit{user}"], 40))
+
+
+def sessions(users=5):
+    rows = [(f"u{user}", commands(user, seed)) for user in range(users) for seed in range(15)]
+    return pl.DataFrame(rows, schema=["user", "commands"], orient="row")
+
+
+def visitors():
+    return pl.DataFrame({"user": ["u0", "u0", "new"], "commands": [commands(0, 3), commands(1, 1), "ls"]})
+
+
+@pytest.mark.parametrize("method", TABLE_METHODS)
+def test_each_method_for_tables_survives_its_file(method, tmp_path):
+    train(flows(), method=method).save(tmp_path / "model")
+    assert classify(tmp_path / "model", ODD_FLOWS)["threat"].to_list() == [False, True]
+
+
+@pytest.mark.parametrize("method", SEQUENCE_METHODS)
+def test_each_method_for_sequences_knows_each_user(method, tmp_path):
+    train(sessions(), sequence="commands", per="User", method=method).save(tmp_path / "model")
+    verdicts = classify(tmp_path / "model", visitors())
+    assert verdicts["category"].to_list() == ["normal", "unknown", "too little history"]
+    assert set(verdicts["features"][1][:2]) == {"tool1", "edit1"}
+
+
+def test_the_command_line(cli, tmp_path):
+    table, model = tmp_path / "sessions.csv", tmp_path / "model"
+    pl.concat([sessions(), visitors()[2:]]).write_csv(table)
+    run = cli("train", table, "--sequence", "commands", "--per", "user", "--out", model)
+    assert "Left out (too little history): user new" in run.err
+    visitors().with_columns(stranger=pl.Series([0, 1, 0])).write_csv(table)
+    assert '"recall":1.0' in cli("evaluate", model, table, "--label", "stranger", "--format", "jsonl").out
+
+
+def test_a_table_has_a_model_for_each_owner():
+    table = pl.concat([flows().with_columns(pl.col("size") * scale, program=pl.lit(scale)) for scale in (1, 1000)])
+    asked = ODD_FLOWS[[0, 0]].with_columns(program=pl.Series([1, 1000]))
+    verdicts = classify(train(table, per="program"), asked)
+    assert verdicts["features"].to_list() == [[], ["size"]]
+
+
+def test_a_column_of_labels_is_neither_a_feature_nor_ignored():
+    kinds = pl.Series("class", ["normal"] * 200 + ["irc"] * 50)
+    table = pl.concat([flows(), ODD_FLOWS[[1] * 50]], how="vertical_relaxed").with_columns(kinds)
+    model = train(table)
+    assert (model.categories, model.features.names) == ({"normal": 200}, ["size", "service", "errors"])
+    assert evaluate(model, table)["recall"][0] == 1
+
+
+def test_too_little_history_is_refused():
+    with pytest.raises(VedetteError, match="too little history"):
+        train(flows(5))
+
+
+def test_one_symbol_and_empty_sequences():
+    model = train(pl.DataFrame({"calls": [7] * 12 + [None]}), sequence="calls")
+    assert classify(model, pl.DataFrame({"calls": ["7", "", None, "8 9"]}))["threat"].to_list() == [0, 0, 0, 1]
+
+
+def test_a_method_that_needs_threats_is_refused():
+    with pytest.raises(VedetteError, match="one of mahalanobis-knn"):
+        train(flows(), method="hmm")
+
+
+def test_stored_models_still_open():
+    assert classify(STORED / "normal-flows-1.model", ODD_FLOWS)["threat"].to_list() == [False, True]
+    for name in ("masquerade", "sequences"):
+        assert classify(STORED / f"normal-{name}-1.model", visitors())["threat"].to_list() == [0, 1, 0]
