@@ -88,6 +88,15 @@ def distinct_rows(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return first, copy
 
 
+def distinct_sample(
+    X: np.ndarray, threat: np.ndarray, most: int, random: np.random.RandomState
+) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of about ``most`` rows of which no two are copies, and how many copies each has."""
+    rows, copy = distinct_rows(np.column_stack([X, threat]))
+    kept = random.permutation(sample_rows(threat[rows], most, random))
+    return rows[kept], np.bincount(copy)[kept]
+
+
 def occlusion(decide: Callable[[np.ndarray], np.ndarray], X: np.ndarray, typical: np.ndarray) -> np.ndarray:
     """How far ``decide`` falls, for each row and feature, when that feature takes its ``typical`` value."""
     first, copy = distinct_rows(X)

@@ -18,7 +18,7 @@ ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "triangular": lambda z: np.maximum(1 - np.abs(z), 0),
     "radial": lambda z: np.exp(-np.square(z)),
 }
-_HIDDEN_SIZES = (16, 32, 64, 128, 192)
+_HIDDEN_SIZES = (16, 32, 64, 96, 128)
 _BLOCK_ROWS = 1024
 _CHOICE_ROWS = 30_000
 _RIDGE = 1e-4
@@ -81,6 +81,10 @@ class ELMClassifier(ThreatClassifier):
         X = self._rows(X)
         return np.concatenate([self._hidden(X[rows]) @ self.output_weights_ for rows in blocks(len(X), _BLOCK_ROWS)])
 
+    def summary(self) -> list[str]:
+        """What training found, in words."""
+        return [f"The ELM has {self.n_hidden_} hidden neurons on the {len(self.features_)} best features"]
+
     def _choose_shape(self, X: np.ndarray, threat: np.ndarray, random: np.random.RandomState) -> None:
         """Backward removal. A smaller hidden layer is a part of the largest, so one pass tries all sizes."""
         symbols = to_symbols(X, symbol_edges(X, self.categorical))
@@ -104,14 +108,15 @@ class ELMClassifier(ThreatClassifier):
         self.features_ = features
         categorical = np.flatnonzero(np.isin(features, self.categorical)).tolist()
         self.encoder_ = RangeEncoder(categorical, low=-1.0).fit(X[:, features])
-        width = self.encoder_.transform(X[:1, features]).shape[1]
+        width = len(self.encoder_.origins())
         # Drawn neuron by neuron, so that the first neurons are the same whatever the size.
         drawn = np.random.RandomState(seed).uniform(-1, 1, (size, width + 1)).astype(np.float32)
         self.input_weights_, self.biases_ = drawn[:, 1:].T.copy(), drawn[:, 0].copy()
 
     def _hidden(self, X: np.ndarray) -> np.ndarray:
-        inputs = self.encoder_.transform(X[:, self.features_])
-        return ACTIVATIONS[self.activation](inputs @ self.input_weights_ + self.biases_)
+        sums = self.encoder_.project(X[:, self.features_], self.input_weights_)
+        sums += self.biases_
+        return ACTIVATIONS[self.activation](sums)
 
     def _sums(self, X: np.ndarray, threat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """H'H and H'T of the normal equations."""

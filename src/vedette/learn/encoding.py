@@ -34,12 +34,31 @@ class RangeEncoder(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> np.ndarray:
         """The scaled numbers, followed by one column for each code of each category."""
         check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float32, reset=False)
-        one_hot = [X[:, [column]] == codes for column, codes in zip(self.categorical, self.codes_, strict=True)]
-        return np.hstack([self.scale(X), *one_hot], dtype=np.float32)
+        return self.encode(validate_data(self, X, dtype=np.float32, reset=False))
 
-    def scale(self, X: np.ndarray) -> np.ndarray:
-        """The scaled numbers alone."""
+    def encode(self, X: np.ndarray) -> np.ndarray:
+        """`transform` for rows that have been checked already."""
+        one_hot = [X[:, [column]] == codes for column, codes in zip(self.categorical, self.codes_, strict=True)]
+        return np.hstack([self._scaled(X), *one_hot], dtype=np.float32)
+
+    def project(self, X: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """``encode(X) @ weights``, but faster: a category's row of weights is looked up."""
+        start = len(self.numeric_)
+        product = self._scaled(X) @ weights[:start]
+        for column, codes in zip(self.categorical, self.codes_, strict=True):
+            places = np.searchsorted(codes[:-1], X[:, column])
+            rows = weights.take(start + places, axis=0)
+            rows[codes[places] != X[:, column]] = 0
+            product += rows
+            start += len(codes)
+        return product
+
+    def origins(self) -> np.ndarray:
+        """For each column of the output, the column of the input that it comes from."""
+        repeats = [len(codes) for codes in self.codes_]
+        return np.r_[self.numeric_, np.repeat(self.categorical, repeats)].astype(int)
+
+    def _scaled(self, X: np.ndarray) -> np.ndarray:
         span = np.where(self.most_ > self.least_, self.most_ - self.least_, np.inf)
         numbers = np.clip(self._numbers(X), self.least_, self.most_)
         return (numbers - self.least_) * ((1 - self.low) / span) + self.low

@@ -14,7 +14,9 @@ def symbol_edges(X: np.ndarray, categorical: Sequence[int] = (), bins: int = _BI
     edges = []
     for index, column in enumerate(X.T):
         values = np.unique(column)
-        if index not in categorical and len(values) > bins:
+        if index in categorical:
+            edges.append(np.arange(values[-1]) + 0.5)
+        elif len(values) > bins:
             edges.append(np.unique(np.quantile(column, shares, method="lower")))
         else:
             edges.append(values[:-1] / 2 + values[1:] / 2)
@@ -23,7 +25,8 @@ def symbol_edges(X: np.ndarray, categorical: Sequence[int] = (), bins: int = _BI
 
 def to_symbols(X: np.ndarray, edges: Sequence[np.ndarray]) -> np.ndarray:
     """Each value as the number of its symbol; one row per column of ``X``."""
-    return np.stack([np.searchsorted(cuts, column) for cuts, column in zip(edges, X.T, strict=True)])
+    symbols = [np.searchsorted(cuts, column) for cuts, column in zip(edges, X.T, strict=True)]
+    return np.array(symbols, int).reshape(X.T.shape)
 
 
 def entropy(symbols: np.ndarray) -> float:
