@@ -95,7 +95,8 @@ def test_the_compiled_kernel_solves_what_plain_python_gives_up_on():
 
 
 def test_a_tree_beyond_exact_reach_is_sampled_with_an_interval(monkeypatch):
-    monkeypatch.setattr(inference, "_attempts", lambda method: [(inference.Diagram, "written", 8)])
+    for budget, small in {"_PLAIN": [("written", 8)], "_COMPILED": [], "_FEW_CELLS": 8}.items():
+        monkeypatch.setattr(inference, budget, small)
     goal = risk.assess(risk.loads(SHARED), observed=["x"]).nodes.row(0, named=True)
     assert not goal["exact"]
     assert goal["low"] < 0.154 / 0.28 < goal["high"] < goal["low"] + 0.01

@@ -4,13 +4,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from difflib import get_close_matches
+from itertools import compress
 from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from vedette.model.errors import VedetteError
 from vedette.risk.evidence import Observation, counting_at, histories, likelihoods
-from vedette.risk.inference import Method, Question, infer
+from vedette.risk.inference import Answer, Method, Question, infer
 from vedette.risk.priors import Priors
 from vedette.risk.situation import Situation
 from vedette.risk.tree import Tree
@@ -142,10 +145,31 @@ def _most_at_risk(
     return assets[infer(tree, [tree.goal], questions, method).probability[0].argmax()]
 
 
+def _update(tree: Tree, before: Answer, question: Question, method: str) -> Answer:
+    """Evidence on a gate costs work for each node, so ask only about those that share a leaf with some evidence."""
+    if not question.likelihoods:
+        return before
+    if not before.exact or question.likelihoods.keys() <= question.priors.keys():
+        return infer(tree, tree.top_down, [question], method)
+    touched = set(tree.below(*question.likelihoods))
+    for name in tree.bottom_up:
+        if not touched.isdisjoint(tree.nodes[name].children):
+            touched.add(name)
+    asked = [name in touched for name in tree.top_down]
+    answer = infer(tree, list(compress(tree.top_down, asked)), [question], method)
+
+    def among_the_rest(values: NDArray[np.float64]) -> NDArray[np.float64]:
+        merged = before.probability.copy()
+        merged[asked] = values
+        return merged
+
+    return Answer(answer.method, *(among_the_rest(values) for values in answer[1:] if values is not None))
+
+
 def _nodes(tree: Tree, question: Question, method: str) -> tuple[pl.DataFrame, Method]:
     names = tree.top_down
     before = infer(tree, names, [Question(question.priors, {})], method)
-    after = infer(tree, names, [question], method) if question.likelihoods else before
+    after = _update(tree, before, question, method)
     probabilities = after.probability[:, 0].tolist()
     watched = tree.thresholds
     columns = {

@@ -14,7 +14,7 @@ from vedette.model.text import printable
 from vedette.risk.document import MAX_TABLE_CHILDREN, Document, dump
 from vedette.risk.fields import mapping, probability
 from vedette.risk.formats.markup import Element, attribute, words
-from vedette.risk.inference.circuit import conditional_table
+from vedette.risk.inference.network import conditional_table
 from vedette.risk.priors import stated_prior
 from vedette.risk.tree import GATES, Tree
 

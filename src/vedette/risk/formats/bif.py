@@ -1,23 +1,23 @@
 """The Bayesian Interchange Format, which pyAgrum, pgmpy, bnlearn and GeNIe read."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
 from itertools import product
 
 from vedette.model.errors import VedetteError
 from vedette.risk.document import MAX_TABLE_CHILDREN
-from vedette.risk.inference.circuit import conditional_table
+from vedette.risk.inference.network import conditional_table, narrowed
 from vedette.risk.priors import stated_prior
-from vedette.risk.tree import Node, Tree
+from vedette.risk.tree import Tree
 
-_WIDEST = 6
 _KEYWORDS = ("network", "variable", "probability", "property", "type", "discrete", "default", "table")
 
 
 def write(tree: Tree) -> str:
     """Each node has the states ``no`` and ``yes``. Names keep their letters and digits; the rest become ``_``."""
-    nodes = dict(part for name in tree.bottom_up for part in _narrowed(name, tree.nodes[name]))
+    nodes = narrowed(tree)
+    for name, node in nodes.items():
+        if len(node.children) > MAX_TABLE_CHILDREN:
+            raise VedetteError(f"node '{name}': a table takes at most {MAX_TABLE_CHILDREN} children")
     names = _identifiers(list(nodes))
     lines = ["network attack_tree {", "}"]
     for name in nodes:
@@ -33,17 +33,6 @@ def write(tree: Tree) -> str:
             lines.append(f"  ({', '.join(state)}) {1 - chance!r}, {chance!r};")
         lines.append("}")
     return "\n".join(lines) + "\n"
-
-
-def _narrowed(name: str, node: Node) -> Iterator[tuple[str, Node]]:
-    """A wide AND or OR as a chain of narrow ones, since a table doubles with each child."""
-    while node.gate in ("and", "or") and len(node.children) > _WIDEST:
-        part = f"{name}\0{len(node.children)}"
-        yield part, Node(gate=node.gate, children=node.children[:_WIDEST], weights=node.weights)
-        node = replace(node, children=(part, *node.children[_WIDEST:]))
-    if len(node.children) > MAX_TABLE_CHILDREN:
-        raise VedetteError(f"node '{name}': a table takes at most {MAX_TABLE_CHILDREN} children")
-    yield name, node
 
 
 def _identifiers(names: list[str]) -> dict[str, str]:

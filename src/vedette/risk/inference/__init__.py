@@ -1,9 +1,9 @@
 """The probability of nodes given priors and evidence, by the cheapest method that can do it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from enum import StrEnum
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,13 @@ from vedette.risk.tree import Tree
 #: The chance of what was seen if a node is true, and if it is false.
 Likelihood = tuple[float, float]
 NO_EVIDENCE: Likelihood = (1.0, 1.0)
+
+# The attempts at a diagram, each an order of children and a budget of steps.
+_PLAIN = [(ORDERS[0], INTERPRETED)]
+_COMPILED = [(order, 1 << 21) for order in ORDERS] + [(order, 1 << 24) for order in ORDERS[:2]]
+# A junction tree with few cells is solved before Numba has loaded.
+_FEW_CELLS, _MOST_CELLS = 1 << 21, 1 << 27
+_MANY_NODES = 100
 
 
 class Method(StrEnum):
@@ -61,65 +68,88 @@ def infer(tree: Tree, targets: Sequence[str], questions: Sequence[Question], met
 
 
 def _answer(tree: Tree, targets: Sequence[str], questions: Sequence[Question], method: Method) -> Answer:
-    evidenced = {name for question in questions for name in question.likelihoods}
-    gates = tuple(sorted(name for name in evidenced if tree.nodes[name].gate))
-    circuit, engine = _prepare(tree, tuple(targets), gates, method)
-    chances = np.array([_chances(circuit.variables, question) for question in questions]).T
-    if isinstance(engine, Diagram):
-        joint = engine.probabilities(chances)
-        return Answer(Method.DIAGRAM, np.minimum(joint[:-1] / np.where(joint[-1] > 0, joint[-1], np.nan), 1))
+    on_gates = [{name: pair for name, pair in q.likelihoods.items() if tree.nodes[name].gate} for q in questions]
+    leaves = [_leaves(question) for question in questions]
+    engine = _engine(tree, tuple(targets), tuple(sorted(set().union(*on_gates))), method)
     if isinstance(engine, JunctionTree):
-        return Answer(Method.JUNCTION_TREE, engine.posteriors(chances))
-    return Answer(Method.SAMPLING, *sample(circuit, [circuit.wires[name] for name in targets], chances).clip(0, 1))
+        columns = [engine.posteriors(targets, *asked) for asked in zip(leaves, on_gates, strict=True)]
+        return Answer(Method.JUNCTION_TREE, np.array(columns).T)
+    circuit, diagram = engine
+    chances = np.array([_chances(circuit.variables, *asked) for asked in zip(leaves, on_gates, strict=True)]).T
+    if diagram is None:
+        return Answer(Method.SAMPLING, *sample(circuit, [circuit.wires[name] for name in targets], chances).clip(0, 1))
+    joint = diagram.probabilities(chances)
+    return Answer(Method.DIAGRAM, np.minimum(joint[:-1] / np.where(joint[-1] > 0, joint[-1], np.nan), 1))
 
 
-def _chances(variables: list[Variable], question: Question) -> list[float]:
+def _leaves(question: Question) -> dict[str, float]:
     """Leaves are independent, so Bayes' rule takes their evidence straight into their chances."""
     leaves = dict(question.priors)
     for name, (if_true, if_false) in question.likelihoods.items():
-        total = leaves[name] * if_true + (1 - leaves[name]) * if_false if name in leaves else if_true + if_false
+        prior = leaves.get(name, 0.5)
+        total = prior * if_true + (1 - prior) * if_false
         if not total:
             raise VedetteError(f"node '{name}': the evidence is impossible, given the priors and other evidence")
         if name in leaves:
-            leaves[name] *= if_true / total
+            leaves[name] = prior * if_true / total
+    return leaves
+
+
+def _chances(variables: list[Variable], leaves: dict[str, float], gates: dict[str, Likelihood]) -> list[float]:
     chances = []
     for kind, name, chance in variables:
         if kind == "leaf":
             chance = leaves[name]
         elif kind != "noise":
-            likelihood = question.likelihoods.get(name, NO_EVIDENCE)
+            likelihood = gates.get(name, NO_EVIDENCE)
             chance = likelihood[kind == "if_false"] / max(likelihood)
         chances.append(chance)
     return chances
 
 
-def _attempts(method: Method) -> Iterator[tuple[type[Diagram | JunctionTree], str, int]]:
-    """Each engine, order of children and budget, from the cheapest to fail to the dearest."""
-    diagrams, junctions = method in (Method.AUTO, Method.DIAGRAM), method in (Method.AUTO, Method.JUNCTION_TREE)
-    if diagrams:
-        yield Diagram, ORDERS[0], INTERPRETED
-    if junctions:
-        yield JunctionTree, "written", 1 << 21 if diagrams else 1 << 27
-    if diagrams:
-        yield from ((Diagram, order, 1 << 21) for order in ORDERS)
-        yield from ((Diagram, order, 1 << 24) for order in ORDERS[:2])
+@lru_cache(maxsize=4)
+def _engine(
+    tree: Tree, targets: tuple[str, ...], gates: tuple[str, ...], method: Method
+) -> JunctionTree | tuple[Circuit, Diagram | None]:
+    """What depends on the shape of the question alone, and is kept for the next with other numbers.
+
+    The methods are tried from the cheapest to fail to the dearest. Evidence on a gate costs a diagram for each
+    target, and a junction tree nothing more, so that comes first for a large tree.
+    """
+    diagrams = partial(_diagram, tree, targets, gates)
+    engine: JunctionTree | tuple[Circuit, Diagram] | None
+    match method:
+        case Method.SAMPLING:
+            engine = None
+        case Method.DIAGRAM:
+            engine = diagrams(_PLAIN + _COMPILED)
+        case Method.JUNCTION_TREE:
+            engine = _junction_tree(tree, _MOST_CELLS)
+        case Method.AUTO:
+            plain = [] if gates and len(targets) > 1 and len(tree.nodes) > _MANY_NODES else _PLAIN
+            engine = diagrams(plain) or _junction_tree(tree, _FEW_CELLS) or diagrams(_COMPILED)
+    if engine is None and method not in (Method.AUTO, Method.SAMPLING):
+        raise VedetteError(f"'{tree.name}' is beyond the reach of the method '{method}'")
+    return engine or (compile_tree(tree, targets, gates), None)
+
+
+def _diagram(
+    tree: Tree, targets: tuple[str, ...], gates: tuple[str, ...], attempts: Sequence[tuple[str, int]]
+) -> tuple[Circuit, Diagram] | None:
+    """The diagrams of each target together with the evidence, and of the evidence alone."""
+    for order, budget in attempts:
+        circuit = compile_tree(tree, targets, gates, order)
+        joint = [circuit.both(circuit.wires[name], circuit.evidence) for name in targets]
+        with suppress(OutOfReach):
+            return circuit, Diagram(circuit, [*joint, circuit.evidence], budget)
+    return None
 
 
 @lru_cache(maxsize=4)
-def _prepare(
-    tree: Tree, targets: tuple[str, ...], gates: tuple[str, ...], method: Method
-) -> tuple[Circuit, Diagram | JunctionTree | None]:
-    """What depends on the shape of the question alone, and is kept for the next with other numbers."""
-    for engine, order, budget in _attempts(method):
-        circuit = compile_tree(tree, targets, gates, order)
-        wires = [circuit.wires[name] for name in targets]
-        if engine is Diagram:
-            wires = [*(circuit.both(wire, circuit.evidence) for wire in wires), circuit.evidence]
-        with suppress(OutOfReach):
-            return circuit, engine(circuit, wires, budget)
-    if method not in (Method.AUTO, Method.SAMPLING):
-        raise VedetteError(f"'{tree.name}' is beyond the reach of the method '{method}'")
-    return compile_tree(tree, targets, gates), None
+def _junction_tree(tree: Tree, budget: int) -> JunctionTree | None:
+    with suppress(OutOfReach):
+        return JunctionTree(tree, budget)
+    return None
 
 
 def _culprit(tree: Tree, question: Question, method: Method) -> str:

@@ -8,10 +8,7 @@ likelihood of what was seen.
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
-from itertools import product
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from vedette.model.errors import VedetteError
 from vedette.risk.tree import Node, Tree
@@ -163,14 +160,3 @@ def _ranks(tree: Tree, order: str) -> dict[str, float]:
     for name in tree.bottom_up:
         weight[name] = sum(weight[child] for child in tree.nodes[name].children) or 1.0
     return {name: -size if order == "heavy" else size for name, size in weight.items()}
-
-
-def conditional_table(node: Node) -> list[float]:
-    """A gate's probability for each state of its children: all false first, the last child changing fastest."""
-    from vedette.risk.inference.diagram import Diagram
-
-    circuit = Circuit()
-    wire = circuit.gate(node, [circuit.variable(Variable("leaf", child)) for child in node.children])
-    states = np.array(list(product((0.0, 1.0), repeat=len(node.children)))).T
-    noise = [np.full(states.shape[1], variable.chance) for variable in circuit.variables[len(states) :]]
-    return Diagram(circuit, [wire], budget=1 << 20).probabilities(np.vstack([states, *noise]))[0].tolist()
