@@ -40,6 +40,11 @@ ESTIMATORS = {
     "RuleProfile": "profiles",
     "SequenceProfile": "profiles",
     "TableProfile": "profiles",
+    # Steps of the attack forecast
+    "K2Classifier": "k2",
+    "LagAggregator": "lag_aggregation",
+    "PredictiveImputer": "imputation",
+    "SmotePlusPlus": "smote",
 }
 __all__ = list(ESTIMATORS)
 
