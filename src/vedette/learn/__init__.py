@@ -15,6 +15,8 @@ ESTIMATORS = {
     "HMMClassifier": "hmm_vote",
     "MindfulClassifier": "mindful",
     "Prototypes": "prototypes",
+    "MeshClassifier": "mesh",
+    "MeshRegressor": "mesh",
     "RangeEncoder": "encoding",
     "SVMClassifier": "boundary",
     "TheodoraClassifier": "theodora",

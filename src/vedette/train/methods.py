@@ -13,6 +13,7 @@ METHODS = {
     "elm": "ELMClassifier",
     "hmm": "HMMClassifier",
     "elm-hmm": "ELMHMMClassifier",
+    "mesh": "MeshClassifier",
     "mindful": "MindfulClassifier",
     "theodora": "TheodoraClassifier",
     "svm": "SVMClassifier",
