@@ -27,3 +27,14 @@ def write_text(path: Path, text: str) -> None:
     """Replace ``path`` with ``text`` in UTF-8."""
     with replacing(path) as file:
         file.write(text.encode())
+
+
+def append_lines(path: Path, lines: list[str]) -> None:
+    """Add whole lines to a log that only its owner can read. A line that was cut off spoils no other."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with os.fdopen(os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600), "a+b") as file:
+        file.seek(max(file.tell() - 1, 0))
+        start = "" if file.read(1) in (b"", b"\n") else "\n"
+        file.write((start + "\n".join(lines) + "\n").encode())
+        file.flush()
+        os.fsync(file.fileno())

@@ -1,0 +1,35 @@
+"""The alerts of Vedette's own iris and pump guards: one JSON object a line, with the key ``vedette_guard``."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from vedette.model.events import TEXT
+from vedette.model.settings import Settings
+from vedette.readers.blocks import blocks, file_blocks
+from vedette.readers.contract import Batch, Format
+from vedette.readers.records import json_records
+from vedette.readers.sources import Source
+
+_AS_WRITTEN = ("id", "host", "user", "signature", "severity", "stage", "technique", "message")
+
+
+def recognises(head: bytes) -> bool:
+    return bool(re.search(rb'(?m)^\s*\{[^{\n]*"vedette_guard"\s*:', head))
+
+
+def read(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
+    for block in blocks(sources, file_blocks):
+        records = json_records(block, dict.fromkeys(("vedette_guard", "time", *_AS_WRITTEN), TEXT))
+        events = records.select(
+            "file",
+            "record",
+            *_AS_WRITTEN,
+            time=pl.col("time").str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", strict=False),
+            sensor=pl.col("vedette_guard") + "-guard",
+        )
+        yield Batch("alert", events)
+
+
+FORMATS = [Format("vedette-guard", recognises, read, priority=10)]
