@@ -11,7 +11,7 @@ _PUBLIC = {
     "VedetteError": "vedette.model.errors",
     "demo": "vedette.pipeline.demo",
     "hunt": "vedette.pipeline.batch",
-    "open_case": "vedette.case.case",
+    "open_case": "vedette.case.folder",
     "read": "vedette.pipeline.reading",
 }
 __all__ = list(_PUBLIC)

@@ -27,9 +27,7 @@ class Piece:
     hours: dict[int, int]
 
     def scan(self) -> pl.LazyFrame:
-        return (
-            pl.scan_parquet(self.events, glob=False) if isinstance(self.events, Path) else self.events.lazy()
-        )
+        return pl.scan_parquet(self.events, glob=False) if isinstance(self.events, Path) else self.events.lazy()
 
 
 class Spool:
@@ -71,11 +69,12 @@ class Spool:
         ]
         return partition.take(pl.concat(near))
 
-    def select(self, kind: str, where: pl.Expr) -> pl.DataFrame:
-        """The distinct events that match ``where``, which must hold for all copies of an event or none."""
-        if not self.pieces.get(kind):
+    def select(self, kind: str, keys: pl.DataFrame) -> pl.DataFrame:
+        """The distinct events whose columns equal those of any row of ``keys``."""
+        if keys.is_empty() or not self.pieces.get(kind):
             return no_events(kind)
-        events = pl.concat(piece.scan() for piece in self.pieces[kind]).filter(where).collect()
+        everything = pl.concat(piece.scan() for piece in self.pieces[kind])
+        events = everything.join(keys.lazy(), on=keys.columns, how="semi", nulls_equal=True).collect()
         return events.filter(~mark_duplicates(kind, events))
 
     def _spill(self) -> None:

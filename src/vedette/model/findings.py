@@ -12,7 +12,7 @@ class Finding:
     """One thing that one detector saw one subject do.
 
     ``score`` is how far this alone should be believed, from 0 to 1; 0.5 raises an incident.
-    ``evidence`` holds the numbers behind ``summary`` as plain JSON values. Four keys have a fixed meaning:
+    ``evidence`` holds the numbers behind ``summary`` as plain JSON values. Five keys have a fixed meaning:
 
     ``events``
         How to select the events: ``kind``, and for each other key the value, or list of values, of that
@@ -23,6 +23,8 @@ class Finding:
         Further addresses and names on the other side, strongest first.
     ``victim``
         True when ``peer`` and ``peers`` are what was attacked, not the attacker's infrastructure.
+    ``background``
+        The service that was tried, where this is the Internet's daily probing and got nowhere.
     """
 
     detector: str
@@ -36,6 +38,8 @@ class Finding:
     score: float
     summary: str
     evidence: dict[str, Any] = field(default_factory=dict)
+    #: What the subject did, in a few words that complete a title: "beacons to example.com".
+    deed: str = ""
 
 
 @dataclass(frozen=True)

@@ -57,9 +57,7 @@ def _repeats(kind: str, rows: pl.DataFrame) -> pl.Series:
     if kind not in _SAME:
         return copies
     gap = pl.col("time").diff()
-    seen_twice = (
-        (pl.col("key") == pl.col("key").shift()) & (gap <= SKEW) & sensor_id.ne_missing(sensor_id.shift())
-    )
+    seen_twice = (pl.col("key") == pl.col("key").shift()) & (gap <= SKEW) & sensor_id.ne_missing(sensor_id.shift())
     if kind == "flow":
         # One sensor too can log the same ports twice in a moment: after a refusal, or for ICMP, which has none.
         overlaps = gap.dt.total_microseconds() / 1e6 <= pl.col("duration").shift().fill_null(0)

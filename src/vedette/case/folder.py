@@ -1,0 +1,142 @@
+"""The case folder.
+
+``case.json`` holds the incidents and names the data folder beside it, which holds the events and summaries as
+Parquet. A hunt fills a new data folder and then replaces ``case.json``, so a reader finds the old case or the new.
+"""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from vedette.case.atomic import write_text
+from vedette.case.case import Case
+from vedette.model.documents import finding_from, incident_from, survey_from, to_json
+from vedette.model.errors import VedetteError
+from vedette.model.findings import Incident
+
+FORMAT = 1
+MANIFEST = "case.json"
+#: Written first, so that a folder whose first hunt was interrupted is still known as Vedette's.
+_MARKER = ".vedette-case"
+_DATA_PREFIX = "data-"
+
+
+def open_case(folder: str | Path) -> Case:
+    """The case that ``hunt --out`` wrote to ``folder``."""
+    folder = Path(folder)
+    if not (folder / MANIFEST).is_file():
+        raise VedetteError(f"{folder}: is not a case; make one with vedette hunt PATH --out {folder}")
+    try:
+        stored = json.loads((folder / MANIFEST).read_bytes())
+        if stored["format"] > FORMAT:
+            raise VedetteError(f"{folder}: was written by a later Vedette (format {stored['format']})")
+        data = folder / Path(stored["data"]).name
+        return Case(
+            ranked=[incident_from(incident) for incident in stored["incidents"]],
+            survey=survey_from(stored["survey"]),
+            files=pl.read_parquet(data / "files.parquet", glob=False),
+            suppressed=[finding_from(finding) for finding in stored["suppressed"]],
+            folder=folder,
+            data=data,
+        )
+    except (ValueError, KeyError, TypeError) as error:
+        raise VedetteError(f"{folder / MANIFEST}: is damaged ({error!r})") from error
+
+
+def is_case(folder: Path) -> bool:
+    return (folder / _MARKER).exists()
+
+
+def read_summary(case: Case, name: str) -> pl.DataFrame | None:
+    """A stored case's summary of this name, if it had any rows."""
+    path = case.data and case.data / "summaries" / f"{name}.parquet"
+    return pl.read_parquet(path, glob=False) if path and path.exists() else None
+
+
+def write_manifest(case: Case) -> None:
+    """Make ``case`` the stored case of its folder."""
+    assert case.folder and case.data
+    stored = {"format": FORMAT, "data": case.data.name, "survey": case.survey}
+    stored |= {"incidents": case.ranked, "suppressed": case.suppressed}
+    write_text(case.folder / MANIFEST, json.dumps(stored, default=to_json))
+
+
+class Draft:
+    """A case that is being written. Nothing of it shows until :meth:`publish`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.data = Path(tempfile.mkdtemp(prefix=_DATA_PREFIX, dir=folder))
+        self.published = False
+        self._parts = 0
+
+    def add_events(self, kind: str, events: pl.DataFrame) -> None:
+        self._parts += 1
+        self._write(events.sort("time"), "events", kind, f"{self._parts:06}.parquet")
+
+    def publish(self, case: Case, summaries: Mapping[str, pl.DataFrame]) -> Case:
+        for name, table in summaries.items():
+            self._write(table, "summaries", f"{name}.parquet")
+        self._write(case.files, "files.parquet")
+        former = open_case(self.folder).ranked if (self.folder / MANIFEST).exists() else []
+        case = replace(case, ranked=keep_ids(case.ranked, former), folder=self.folder, data=self.data)
+        write_manifest(case)
+        self.published = True
+        return case
+
+    def _write(self, table: pl.DataFrame, *place: str) -> None:
+        path = self.data.joinpath(*place)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        table.write_parquet(path, compression="lz4")
+
+
+def claim(folder: Path) -> None:
+    """Make ``folder``, which must be a case, empty or absent, a case folder that only its owner can read."""
+    if folder.exists() and not is_case(folder) and (not folder.is_dir() or any(folder.iterdir())):
+        raise VedetteError(f"{folder}: exists and is not a case, so it is left alone; give --out a new folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    folder.chmod(0o700)
+    (folder / _MARKER).touch()
+
+
+@contextmanager
+def drafting(folder: Path) -> Iterator[Draft]:
+    """A draft in ``folder``. Afterwards only the data of the case that stands is left."""
+    from filelock import FileLock, Timeout
+
+    is_new = not folder.exists()
+    claim(folder)
+    try:
+        with FileLock(folder / ".hunt.lock", timeout=0):
+            draft = Draft(folder)
+            try:
+                yield draft
+            finally:
+                if draft.published:
+                    stale = set(folder.glob(f"{_DATA_PREFIX}*")) - {draft.data}
+                else:
+                    stale = {folder if is_new else draft.data}
+                for path in stale:
+                    shutil.rmtree(path, ignore_errors=True)
+    except Timeout as error:
+        raise VedetteError(f"{folder}: another hunt or watch is writing this case") from error
+
+
+def keep_ids(incidents: list[Incident], former: list[Incident]) -> list[Incident]:
+    """An incident that has grown keeps the id that it had; the ids of those it absorbed become aliases."""
+    known = {name: incident for incident in reversed(former) for name in (*incident.aliases, incident.id)}
+    kept, claimed = [], {incident.id for incident in incidents}
+    for incident in incidents:
+        own = [incident.id, *incident.aliases]
+        before = sorted((known[name] for name in own if name in known), key=lambda old: old.rank)
+        inherited = [name for old in before for name in (old.id, *old.aliases) if name in own or name not in claimed]
+        identifier, *aliases = dict.fromkeys([*inherited, *own])
+        claimed.update([identifier, *aliases])
+        kept.append(replace(incident, id=identifier, aliases=aliases))
+    return kept

@@ -1,0 +1,47 @@
+"""``vedette hunt``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import vedette
+from vedette.cli.incidents import print_case, progress_bar
+from vedette.cli.options import Allow, Assets, Home, Inputs, Intel, Since, Timezone, Until
+from vedette.cli.output import Format, FormatOption, command_app
+from vedette.model.stages import Severity
+
+app = command_app()
+
+
+@app.command()
+def hunt(
+    paths: Inputs,
+    out: Annotated[Path | None, typer.Option(metavar="CASE", help="Store the case in this folder.")] = None,
+    home: Home = None,
+    allow: Allow = None,
+    intel: Intel = None,
+    assets: Assets = None,
+    since: Since = None,
+    until: Until = None,
+    timezone: Timezone = None,
+    fail_on: Annotated[Severity | None, typer.Option(help="Exit with 1 if an incident is this severe.")] = None,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Find the compromised hosts in logs and captures, most urgent first. No option is needed."""
+    with progress_bar() as progress:
+        case = vedette.hunt(
+            paths,
+            out=out,
+            progress=progress,
+            home=home,
+            allow=allow,
+            intel=intel,
+            assets=assets,
+            since=since,
+            until=until,
+            timezone=timezone,
+        )
+    print_case(case, form)
+    if fail_on and any(incident.score >= fail_on.floor for incident in case):
+        raise typer.Exit(1)

@@ -1,0 +1,45 @@
+"""How much a set of findings about the same suspects adds up to."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from math import prod
+
+from vedette.model.findings import Finding
+
+#: What a finding scores up to here is everyday oddness, and supports nothing.
+_EVERYDAY = 0.2
+#: Only findings this close in time support each other, so that watching for longer does not pile up evidence.
+_NEAR = timedelta(hours=24)
+_SUPPORTERS = 4
+#: Sound findings in this many stages look like an intrusion, which is evidence of its own.
+_STORY_STAGES = 3
+_STORY = 0.3
+
+
+def combined_score(findings: Sequence[Finding]) -> float:
+    """The strongest finding, raised by independent ones near it in time. ``findings`` come strongest first."""
+    return round(max(_supported(lead, findings) for lead in findings[:_SUPPORTERS]), 3)
+
+
+def _supported(lead: Finding, findings: Sequence[Finding]) -> float:
+    witnesses = [lead]
+    for finding in findings:
+        near = finding.start - _NEAR <= lead.end and lead.start - _NEAR <= finding.end
+        if near and len(witnesses) <= _SUPPORTERS and all(_independent(finding, other) for other in witnesses):
+            witnesses.append(finding)
+    # A second oddity of the same stage is often the same harmless program again, and counts half.
+    support = [
+        max(0.0, finding.score - _EVERYDAY) / (1 - _EVERYDAY) / (2 if finding.stage == lead.stage else 1)
+        for finding in witnesses[1:]
+    ]
+    if len({finding.stage for finding in witnesses if finding.score > _EVERYDAY}) >= _STORY_STAGES:
+        support.append(_STORY)
+    return 1 - (1 - lead.score) * prod(1 - share for share in support)
+
+
+def _independent(one: Finding, other: Finding) -> bool:
+    """Findings of one subject are one witness if one detector made them, or they rest on the same events."""
+    if one.subject != other.subject:
+        return True
+    same_basis = "basis" in one.evidence and one.evidence["basis"] == other.evidence.get("basis")
+    return not same_basis and (one.detector, one.technique) != (other.detector, other.technique)

@@ -1,0 +1,85 @@
+"""Password guessing: many tries at one machine."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from vedette.detect.detector import SPAN, Detector, busiest, events, strongest
+from vedette.detect.probing import weigh, with_standing
+from vedette.model.findings import Finding
+from vedette.model.text import plural
+from vedette.summarise.network import Network
+from vedette.summarise.tables import CHANNELS, LOGONS
+
+col = pl.col
+
+LOGON_PORTS = {21: "ftp", 22: "ssh", 23: "telnet", 2323: "telnet", 3389: "rdp", 5900: "vnc"}
+
+
+class Guessing(Detector):
+    """A source fails to log on again and again or, where only flows show it, opens short logon sessions in a rush.
+
+    Look-alikes: a service with a stale password, which fails slowly and for one account; automation over SSH.
+    """
+
+    name = "guessing"
+    needs = ("auth", "flow")
+    techniques = {"T1110.001": "credential-access"}
+    least_failures = 20
+    least_connections = 50
+    #: Tries in each minute in which there are any.
+    least_rate = 4
+    #: A session that moves more than this did more than try a password.
+    most_bytes = 8000
+
+    def detect(self, network: Network) -> Iterator[Finding]:
+        tries = pl.concat([self._failed_logons(network), self._short_sessions(network)], how="diagonal_relaxed")
+        for row in strongest(with_standing(tries, network), ~col("outsider"), "tries"):
+            hurried = row["tries"] >= self.least_rate * row["minutes"]
+            logged = row["dst_port"] is None
+            score, standing = weigh(row, (0.6 if logged else 0.5) if hurried else 0.3, row["service"])
+            what = "Failed to log on to" if logged else "Opened a short session to"
+            yield self.finding(
+                row,
+                score,
+                f"guesses {row['service']} passwords on {row['peer']}",
+                f"{what} {row['peer']} over {row['service']} {plural(row['tries'], 'time')} "
+                f"in {plural(row['minutes'], 'minute')}.",
+                tries=row["tries"],
+                users=row["users"],
+                basis="guessing",
+                events=events("auth", src_ip=row["subject"], success=False)
+                if logged
+                else events("flow", src_ip=row["subject"], dst_ip=row["peer"], dst_port=row["dst_port"]),
+                **standing,
+            )
+
+    def _failed_logons(self, network: Network) -> pl.DataFrame:
+        return (
+            network[LOGONS]
+            .filter(~col("success"), col("src_ip").is_not_null(), col("target").is_not_null())
+            .group_by("service", subject="src_ip", peer="target")
+            .agg(*SPAN, pl.max("minutes"), tries=pl.sum("attempts"), users=busiest("user"))
+            .filter(col("tries") >= self.least_failures)
+        )
+
+    def _short_sessions(self, network: Network) -> pl.DataFrame:
+        outcomes = network[LOGONS].filter(col("success").is_not_null())
+        return (
+            network[CHANNELS]
+            .filter(
+                col("dst_port").is_in(list(LOGON_PORTS)),
+                col("carried") >= self.least_connections,
+                col("carried") >= self.least_rate * col("minutes"),
+                (col("src_bytes") + col("dst_bytes")) / col("carried") <= self.most_bytes,
+                ~network.has_role("src_ip", "jump", "backup"),
+            )
+            .join(outcomes, left_on=["src_ip", "dst_ip"], right_on=["src_ip", "target"], how="anti")
+            .select("count", "start", "end", "minutes", "dst_port", subject="src_ip", peer="dst_ip", tries="carried")
+            .with_columns(
+                service=col("dst_port").replace_strict(LOGON_PORTS, return_dtype=pl.String).cast(pl.Categorical)
+            )
+        )
+
+
+DETECTORS = [Guessing()]

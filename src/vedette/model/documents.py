@@ -1,0 +1,35 @@
+"""The vocabulary as JSON values, and back: how it is printed and how it is stored."""
+
+from dataclasses import fields, is_dataclass
+from datetime import datetime
+from typing import Any
+
+from vedette.model.findings import Finding, Incident
+from vedette.model.stages import Severity
+from vedette.model.survey import Survey
+
+
+def to_json(value: Any) -> Any:
+    """The ``default`` of ``json.dumps`` for findings, incidents, surveys and times."""
+    if isinstance(value, datetime):
+        return value.isoformat().replace("+00:00", "Z")
+    if is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    raise TypeError(f"{type(value).__name__} is not JSON")
+
+
+def _timed(document: dict[str, Any]) -> dict[str, Any]:
+    return document | {name: datetime.fromisoformat(document[name]) for name in ("start", "end")}
+
+
+def finding_from(document: dict[str, Any]) -> Finding:
+    return Finding(**_timed(document))
+
+
+def incident_from(document: dict[str, Any]) -> Incident:
+    findings = [finding_from(finding) for finding in document["findings"]]
+    return Incident(**_timed(document) | {"severity": Severity(document["severity"]), "findings": findings})
+
+
+def survey_from(document: dict[str, Any]) -> Survey:
+    return Survey(**_timed(document))

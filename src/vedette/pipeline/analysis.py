@@ -1,0 +1,59 @@
+"""Steps two to five of every hunt, whatever its schedule: summarise, survey, detect, correlate."""
+
+from datetime import UTC, datetime
+
+import polars as pl
+
+from vedette.case.allow_file import read_allow_rules
+from vedette.case.case import Case
+from vedette.correlate.incidents import correlate
+from vedette.detect.detector import Detector
+from vedette.detect.registry import detectors, run_detectors
+from vedette.model.settings import Settings
+from vedette.summarise.addresses import parse_subnet
+from vedette.summarise.network import Network, Select
+from vedette.summarise.roles import ROLES
+from vedette.summarise.summary import Summaries
+from vedette.summarise.survey import survey
+from vedette.summarise.tables import SHARED
+
+
+class Analysis:
+    """The detectors and context that ``settings`` ask for. Making one reads and checks every file that they name."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.home = [parse_subnet(text, "--home") for text in settings.home]
+        self.allow = [rule for path in settings.allow for rule in read_allow_rules(path)]
+        self.assets = {}
+        if settings.assets:
+            from vedette.readers.assets import read_roles
+
+            for role, holders in read_roles(settings.assets, ROLES).items():
+                self.assets[role] = [parse_subnet(text, str(settings.assets)) for text in holders]
+        self.detectors = [*detectors(), *_optional_detectors(settings)]
+
+    def summaries(self) -> Summaries:
+        """Empty summaries of everything that the survey and the detectors need."""
+        return Summaries([*SHARED, *(summary for detector in self.detectors for summary in detector.summaries)])
+
+    def conclude(self, summaries: Summaries, events: Select, files: pl.DataFrame) -> Case:
+        """The case that the merged ``summaries`` amount to."""
+        network = Network(summaries, events, self.home, self.assets)
+        findings, remarks = run_detectors(self.detectors, network)
+        surveyed = survey(network, remarks)
+        today = datetime.now(UTC).date()
+        shown, suppressed = [], []
+        for finding in findings:
+            (suppressed if any(rule.covers(finding, today) for rule in self.allow) else shown).append(finding)
+        return Case(correlate(shown, surveyed), surveyed, files, suppressed)
+
+
+def _optional_detectors(settings: Settings) -> list[Detector]:
+    """Those that an option brings in. Each is imported only then, as some load slow libraries."""
+    chosen: list[Detector] = []
+    if settings.intel:
+        from vedette.detect.intel import Intel
+        from vedette.readers.indicators import read_indicators
+
+        chosen.append(Intel(read_indicators(settings.intel)))
+    return chosen

@@ -1,0 +1,53 @@
+"""Lists of known-bad addresses, networks, domains and hashes: one to a line, or in any column of a table."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from vedette.model.errors import VedetteError
+from vedette.readers.conform import canonical_address
+from vedette.readers.tables import read_bytes
+
+col = pl.col
+
+_DEFANGED = {"[.]": ".", "(.)": ".", "{.}": ".", "[dot]": ".", "(dot)": ".", "[:]": ":", "[://]": "://", "[/]": "/"}
+_TYPES = {
+    "network": r"^([0-9]{1,3}(\.[0-9]{1,3}){3}|[0-9a-f]*:[0-9a-f:]*:[0-9a-f:]*)/[0-9]{1,3}$",
+    "address": r"^([0-9]{1,3}(\.[0-9]{1,3}){3}|[0-9a-f]*:[0-9a-f:]*:[0-9a-f:.]*)$",
+    "hash": r"^([0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{64}|[tqd][0-9a-z]{9}_[0-9a-f]{12}_[0-9a-f]{12})$",
+    "domain": r"^([\w-]+\.)+[a-z][a-z0-9-]+$",
+}
+#: What a hosts file puts before each blocked name.
+_SINKS = ["0.0.0.0", "127.0.0.1", "::", "::1"]
+
+
+def read_indicators(paths: Sequence[Path]) -> pl.DataFrame:
+    """``indicator``, its ``type`` (address, network, domain or hash) and the ``list`` that it is on."""
+    lists = pl.concat(_read_list(path) for path in paths)
+    return lists.sort("list").unique("indicator", keep="first")
+
+
+def _read_list(path: Path) -> pl.DataFrame:
+    lines = pl.read_lines(read_bytes(path).decode(errors="replace").lower().encode() + b"\n", row_index_name="number")
+    value = col("indicator")
+    found = (
+        lines.lazy()
+        .select("number", indicator=col("line").str.replace(r"(^|\s)#.*", "").str.extract_all(r"""[^\s,;"'|]+"""))
+        .explode("indicator")
+        .with_columns(value.str.replace_many(_DEFANGED))
+        # Of a URL, its host; of a wildcard or a name with a final dot, the domain; of address:port, the address.
+        .with_columns(value.str.replace(r"^(?:[a-z]+://(?:[^/@]*@)?([^/?#]+).*|([^/]*[a-z]\.[a-z]+)/.*)$", "$1$2"))
+        .with_columns(value.str.replace(r"^(?:\*?\.)?(?:\[(.*)\]|([^:]*?))\.?(?::[0-9]+)?$", "$1$2"))
+        .with_columns(
+            type=pl.coalesce(pl.when(value.str.contains(form)).then(pl.lit(name)) for name, form in _TYPES.items())
+        )
+        .filter(col("type").is_not_null(), ~value.is_in(_SINKS))
+        .collect()
+    )
+    ipv6 = found.filter(col("type") == "address", value.str.contains(":", literal=True))["indicator"].unique()
+    found = found.with_columns(value.replace({text: canonical_address(text) for text in ipv6})).drop_nulls("indicator")
+    if found.is_empty():
+        raise VedetteError(f"{path}: holds no address, network, domain or hash")
+    # What follows the first indicator of a line is commentary, such as a link to the report.
+    return found.unique("number", keep="first", maintain_order=True).select("indicator", "type", list=pl.lit(path.name))

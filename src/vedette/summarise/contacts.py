@@ -1,0 +1,209 @@
+"""Contacts: what each home host exchanged with each outside peer, and what is unusual about that peer.
+
+A contact joins the channels to all the addresses behind one name, follows requests through a proxy, and falls
+back on the HTTP and TLS logs where there are no flows. Detectors of command and control all start from here.
+"""
+
+import polars as pl
+
+from vedette.summarise.addresses import is_address
+from vedette.summarise.domains import with_domains
+from vedette.summarise.network import Network
+from vedette.summarise.roles import BITTORRENT_PORTS
+from vedette.summarise.tables import ANSWERS, CHANNELS, HELLOS, LOOKUPS, REQUESTS, SERVICES
+
+col = pl.col
+
+#: The ports on which ordinary machines call the Internet: web, mail, time, push, chat, VPN, calls, games
+#: and file sharing.
+USUAL_PORTS = [
+    *(20, 21, 22, 25, 37, 43, 53, 80, 110, 119, 123, 143, 389, 443, 465, 500, 554, 563, 587, 636, 853, 873, 993, 995),
+    *(1194, 1701, 1723, 1883, 1935, 2083, 2197, 3074, 3128, 3544, 4070, 4244, 4460, 4500, 5060, 5061, 5190, 5222),
+    *(5223, 5224, 5228, 5229, 5230, 5349, 5671, 5938, 8080, 8443, 8883, 9418, 11371, 41641, 51820),
+    *BITTORRENT_PORTS,
+    *range(3478, 3498),
+    *range(8801, 8811),
+    *range(19302, 19310),
+    *range(27015, 27051),
+    *range(33434, 33535),
+]
+#: Name, time and address services, which every machine calls for ever.
+HOUSEKEEPING_PORTS = [53, 67, 68, 123, 137, 138, 161, 162, 514, 546, 547, 1900, 3544, 5351, 5353, 5355]
+#: What belongs on the ports that firewalls leave open.
+PROTOCOL_OF_PORT = {53: "dns", 80: "http", 443: "ssl"}
+#: A host that calls this many different high ports is in a peer-to-peer swarm.
+SWARM_PORTS = 30
+#: Rarity means something only among this many hosts.
+CROWD = 10
+
+_CHANNEL = ["src_ip", "dst_ip", "protocol", "dst_port"]
+_SUMS = ["count", "failed", "accepted", "carried", "unidentified", "src_bytes", "dst_bytes"]
+
+
+def outbound_contacts(network: Network) -> pl.DataFrame:
+    """One row per ``subject``, ``peer``, protocol and port, with the channels' measures and these flags:
+
+    ``nameless``: the sensor would have seen a name for the peer, and there was none. ``odd_port``: no common
+    service lives there. ``foreign``: the protocol is not the port's. ``self_signed``. ``lone``: most of what the
+    host does; it has ``peers`` and makes ``calls`` in all. ``users``: how many home hosts use the peer. ``rare``: few of many do. ``well_known``.
+    """
+    paths = pl.concat([_direct(network), _proxied(network)], how="diagonal_relaxed")
+    paths = paths.with_columns(peer=pl.coalesce("name", col("dst_ip").cast(pl.String)))
+    paths = with_domains(paths, "name").with_columns(site=pl.coalesce("domain", "peer").cast(pl.Categorical))
+    hosts = paths["src_ip"].n_unique()
+    users = paths.lazy().group_by("site").agg(users=col("src_ip").n_unique())
+    activity = (
+        paths.lazy()
+        .group_by("src_ip")
+        .agg(total=pl.sum("minutes"), calls=pl.sum("count"), peers=col("site").n_unique())
+    )
+    marked = col("nameless") | col("odd_port") | col("foreign") | col("self_signed")
+    return (
+        paths.lazy()
+        .with_columns(odd_port=~col("dst_port").is_in(USUAL_PORTS) & (col("accepted") + col("failed") > 0))
+        .join(users, on="site")
+        # What many hosts use in the ordinary way is the network's habit, and needs no closer look.
+        .filter((col("users") <= max(5, hosts // 100)) | marked)
+        .group_by("peer", "protocol", "dst_port", "kind", subject="src_ip")
+        .agg(
+            pl.sum(*_SUMS, "minutes"),
+            pl.min("start"),
+            pl.max("end", "hours", "longest", "users", "misplaced"),
+            pl.max("nameless", "odd_port", "foreign", "self_signed", "well_known"),
+            addresses=col("dst_ip"),
+        )
+        .join(activity, left_on="subject", right_on="src_ip")
+        .with_columns(
+            col("odd_port").fill_null(False),
+            lone=col("minutes") >= 0.6 * col("total"),
+            rare=(col("users") <= 2) & (hosts >= CROWD),
+            shared=col("users") > max(5, hosts // 10),
+        )
+        .drop("total")
+        .collect()
+    )
+
+
+def swarm_members(network: Network) -> pl.Series:
+    """Hosts that call many peers, each on a high port of its own."""
+    high = network.outbound.filter(col("dst_port") > 1024)
+    spread = high.group_by("src_ip").agg(col("dst_ip", "dst_port").n_unique())
+    return spread.filter(pl.min_horizontal("dst_ip", "dst_port") >= SWARM_PORTS)["src_ip"]
+
+
+def _direct(network: Network) -> pl.DataFrame:
+    port = col("dst_port")
+    explained = (
+        port.is_in(HOUSEKEEPING_PORTS) & (col("protocol") == "udp")
+        | (port == 53) & network.has_role("src_ip", "resolver")
+        | (port == 25) & network.has_role("src_ip", "mail")
+        | port.is_in([80, 443]) & network.has_role("src_ip", "proxy")
+        | (port > 1024)
+        & (network.has_role("src_ip", "file-sharing") | col("src_ip").is_in(network.view(swarm_members).implode()))
+    )
+    paths = pl.concat([network.outbound.with_columns(kind=pl.lit("flow")), *_unlogged(network)], how="diagonal_relaxed")
+    hellos = network[HELLOS].filter("self_signed").select(*_CHANNEL[:2], "dst_port", "self_signed").unique()
+    return (
+        _named(paths.filter(port.is_not_null(), ~explained), network)
+        .join(hellos, on=["src_ip", "dst_ip", "dst_port"], how="left")
+        .join(_misplaced(network), on=_CHANNEL, how="left")
+        .with_columns(
+            col("self_signed").fill_null(False),
+            foreign=(col("misplaced").is_not_null() | _unrecognised(network) & (col("kind") == "flow")).fill_null(
+                False
+            ),
+        )
+    )
+
+
+def _unlogged(network: Network) -> list[pl.DataFrame]:
+    """Web and TLS connections that are in no flow log, shaped as channels."""
+    found = []
+    for kind, table in (("http", network[REQUESTS].filter(~col("proxied"))), ("tls", network[HELLOS])):
+        rows = table.filter(network.leaves_home()).join(
+            network.outbound, on=["src_ip", "dst_ip", "dst_port"], how="anti"
+        )
+        found.append(_as_channels(rows, kind, "dst_ip"))
+    return found
+
+
+def _as_channels(rows: pl.DataFrame, kind: str, *keys: str) -> pl.DataFrame:
+    return (
+        rows.group_by("src_ip", "dst_port", *keys)
+        .agg(pl.sum("count"), pl.min("start"), pl.max("end", "minutes", "hours"), col("^(src|dst)_bytes$").sum())
+        .with_columns(
+            accepted="count", failed=pl.lit(0, pl.UInt32), protocol=pl.lit("tcp", pl.Categorical), kind=pl.lit(kind)
+        )
+    )
+
+
+def _proxied(network: Network) -> pl.DataFrame:
+    asked = network[REQUESTS].filter("proxied", network.is_home("src_ip"), col("server_name").is_not_null())
+    name = col("server_name")
+    return (
+        _as_channels(asked, "proxy", "server_name")
+        .with_columns(dst_port=pl.lit(None, pl.UInt16), nameless=is_address(name), foreign=False, self_signed=False)
+        .with_columns(
+            name=pl.when(~col("nameless")).then(name), dst_ip=pl.when("nameless").then(name).cast(pl.Categorical)
+        )
+        .filter(~network.is_home("dst_ip"))
+        .drop("server_name")
+    )
+
+
+def _named(paths: pl.DataFrame, network: Network) -> pl.DataFrame:
+    """Add the ``name`` under which the host knew each address, and whether it was ``nameless``."""
+    pair = ["src_ip", "dst_ip"]
+    web = network[REQUESTS].filter(col("method").is_not_null())
+    stated = pl.concat(table.select(*pair, "count", name="server_name") for table in (web, network[HELLOS]))
+    is_name = (~is_address(col("name"))).fill_null(False)
+    answers = network[ANSWERS].select("src_ip", "count", dst_ip="answer", name="query")
+    # What the host itself called the server is best, then what it looked up, then what anyone did.
+    own = pl.concat([stated.filter(is_name).with_columns(rank=2), answers.with_columns(rank=1)], how="diagonal")
+    own = own.sort("rank", "count", "name").lazy()
+    return (
+        paths.lazy()
+        .join(own.group_by(pair).agg(pl.last("name")), on=pair, how="left")
+        .join(own.group_by("dst_ip").agg(anyones=pl.last("name")), on="dst_ip", how="left")
+        .join(stated.lazy().filter(~is_name).select(pair).unique().with_columns(bare=True), on=pair, how="left")
+        .with_columns(name=pl.coalesce("name", "anyones"))
+        .with_columns(
+            nameless=col("name").is_null()
+            # A connection that was already open when the logs began had its name looked up before.
+            & (col("accepted") + col("failed") > 0)
+            & (col("bare").fill_null(False) | col("src_ip").is_in(_lookups_seen(network).implode()))
+        )
+        .collect()
+    )
+
+
+def _lookups_seen(network: Network) -> pl.Series:
+    """Hosts whose look-ups are in the logs: with answers, and about as many as their DNS flows call for."""
+    owner = col("src_ip").cast(pl.String).replace(network.aliases).cast(pl.Categorical)
+
+    def per_machine(rows: pl.DataFrame) -> pl.DataFrame:
+        return rows.group_by("src_ip").agg(pl.sum("count")).group_by(owner).agg(pl.sum("count"))
+
+    logged = per_machine(network[LOOKUPS].filter(col("dst_port").fill_null(53) == 53, col("rcode").is_not_null()))
+    sent = per_machine(network[CHANNELS].filter(col("dst_port") == 53, col("accepted") > 0))
+    encrypted = network.outbound.filter(col("dst_port") == 853)
+    both = logged.join(per_machine(network[ANSWERS]), on="src_ip", how="semi").join(sent, on="src_ip", how="left")
+    enough = col("count") >= 0.5 * col("count_right").fill_null(0)
+    return both.filter(enough).join(encrypted, on="src_ip", how="anti")["src_ip"]
+
+
+def _misplaced(network: Network) -> pl.DataFrame:
+    """Channels on a well-known port that carry a recognised protocol which is not the port's."""
+    service = col("service").cast(pl.String)
+    expected = col("dst_port").replace_strict(PROTOCOL_OF_PORT, default=None)
+    wrong = ~service.str.contains(expected, literal=True) & service.str.contains(
+        "ssh|irc|http|ssl|smtp|ftp|socks|rdp|rfb"
+    )
+    return network[SERVICES].filter(wrong).group_by(_CHANNEL).agg(misplaced=service.max())
+
+
+def _unrecognised(network: Network) -> pl.Expr:
+    """Data on a well-known port that the sensor, which does recognise protocols, could not."""
+    recognises = network[CHANNELS]["recognised"].any()
+    mostly = (col("unidentified") >= 2) & (col("unidentified") >= 0.8 * col("carried"))
+    return col("dst_port").is_in(list(PROTOCOL_OF_PORT)) & mostly & recognises

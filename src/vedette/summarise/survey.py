@@ -1,0 +1,52 @@
+"""The survey of a network, with what its sensors could not see."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from vedette.model.survey import Survey
+from vedette.model.text import plural
+from vedette.summarise.machines import handovers
+from vedette.summarise.network import Network
+from vedette.summarise.tables import CHANNELS, LEASES, LOOKUPS, LOSSES
+
+_WITHOUT = {
+    "flow": "No connection logs: scans, floods, long connections and uploads",
+    "dns": "No DNS logs: DNS tunnels and generated domains",
+    "http": "No HTTP logs: web attacks and beacons through a proxy",
+    "tls": "No TLS logs: untrusted certificates and missing server names",
+    "auth": "No logon records: password spraying and stolen accounts",
+    "host": "No host logs: what ran on the machines",
+}
+_SERIOUS_LOSS = 0.1
+
+
+def survey(network: Network, remarks: list[str]) -> Survey:
+    """What is worth keeping of ``network``. ``remarks`` are the detectors' own words on what they could not do."""
+    start, end = network.period
+    return Survey(
+        start=start,
+        end=end,
+        kinds=network.kinds,
+        home=[str(subnet) for subnet in network.home],
+        roles=network.roles,
+        aliases=network.aliases,
+        handovers=handovers(network[LEASES]),
+        blind_spots=[*_blind_spots(network), *remarks],
+    )
+
+
+def _blind_spots(network: Network) -> Iterator[str]:
+    yield from (f"{lack} could not be looked for." for kind, lack in _WITHOUT.items() if kind not in network.kinds)
+    if not network.sees_replies:
+        yield "The sensor sees one direction only: unanswered connections prove nothing."
+    asked = network[CHANNELS].filter(pl.col("dst_port") == 53, network.is_home("src_ip"))["count"].sum()
+    if 0 < (logged := network[LOOKUPS]["count"].sum()) < asked / 2:
+        yield f"The DNS log holds {logged:,} of at least {asked:,} look-ups: a missing name proves little."
+    lossy = network[LOSSES].filter(pl.col("share") >= _SERIOUS_LOSS)
+    if lossy.height:
+        worst = lossy.sort("share", "hour").row(-1, named=True)
+        yield (
+            f"The sensor lost packets in {plural(lossy.height, 'hour')}, "
+            f"up to {worst['share']:.0%} around {worst['start']:%Y-%m-%d %H:%M}: trust those hours less."
+        )
