@@ -107,6 +107,7 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
         "success": FLAG,  # null where the outcome is unknown
         "attempts": COUNT,  # where one record stands for several
         "method": WORD,  # password, publickey, a Windows logon type, ...
+        "target": TEXT,  # what was asked for: a Kerberos service, or the account that sudo runs as
         "message": TEXT,
     },
     "host": {

@@ -2,8 +2,8 @@
 
 import os
 import tomllib
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,10 @@ class Settings:
     since: datetime | None = None
     until: datetime | None = None
     timezone: str = "UTC"
+    #: For tables whose column names do not say what they are: Vedette's name for a column, then the table's.
+    columns: Mapping[str, str] = field(default_factory=dict)
+    #: Sites whose private addresses overlap: a name for each, then the folders, files or patterns of its logs.
+    sites: Mapping[str, Sequence[Path]] = field(default_factory=dict)
 
 
 def settings_path() -> Path:
@@ -59,7 +63,7 @@ def _stored(path: Path) -> dict[str, Any]:
         stored = tomllib.loads(path.read_text("utf-8-sig"))
     except ValueError as error:
         raise VedetteError(f"{path}: {error}") from error
-    if unknown := stored.keys() - {field.name for field in fields(Settings)}:
+    if unknown := stored.keys() - {known.name for known in fields(Settings)}:
         raise VedetteError(f"{path}: unknown setting {min(unknown)!r}")
     return stored
 
@@ -70,6 +74,12 @@ def _typed(name: str, value: Any, folder: Path) -> Any:
         return folder / Path(value).expanduser()
     if name in _PATH_LISTS:
         return tuple(folder / Path(path).expanduser() for path in several)
+    if name in ("columns", "sites") and not isinstance(value, Mapping):
+        raise VedetteError(f"the setting {name!r} must be a table: put its entries under [{name}]")
+    if name == "columns":
+        return {column: str(written) for column, written in value.items()}
+    if name == "sites":
+        return {site: _typed("allow", paths, folder) for site, paths in value.items()}
     if name == "home":
         return tuple(part.strip() for text in several for part in text.split(","))
     return value

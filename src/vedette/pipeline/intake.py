@@ -28,7 +28,7 @@ def take_in(paths: Paths, settings: Settings, spool: Spool, progress: Progress =
     """Read everything under ``paths`` into ``spool``. Reading nothing is an error."""
     paths = [paths] if isinstance(paths, str | Path) else paths
     sources = find_sources(paths)
-    recognise(sources)
+    recognise(sources, settings)
     unread = {source.name: source.size for source in sources if source.account.format}
     total, done = sum(unread.values()) or 1, 0
     for kind, events in read_events(sources, settings):

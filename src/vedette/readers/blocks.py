@@ -40,10 +40,9 @@ class Block:
 
     def lines(self) -> pl.DataFrame:
         """``file``, ``record`` and ``line`` of each line that is not blank."""
-        text = pl.read_lines(
-            self.data if self.data.isascii() else self.data.decode(errors="replace").encode()
-        )
-        return self.origins().with_columns(line=text.to_series()).filter(pl.col("line").str.contains(r"\S"))
+        data = self.data if self.data.isascii() else self.data.decode(errors="replace").replace("\ufeff", "").encode()
+        lines = self.origins().with_columns(line=pl.read_lines(data).to_series())
+        return lines.filter(pl.col("line").str.strip_chars_start() != "")
 
     def part(self, start: int, end: int, lines_before: int, layout: Any) -> "Block":
         """The bytes from ``start`` to ``end`` of a block that comes from one file."""
@@ -51,6 +50,18 @@ class Block:
         data = self.data[start:end]
         count = count if len(data) == len(self.data) else count_lines(data)
         return Block(data, ((file, first + lines_before, count),), layout)
+
+
+def runs(block: Block, gaps: Iterable[tuple[int, int]]) -> Iterator[tuple[Block, bytes]]:
+    """The parts of one file's block around the byte ranges ``gaps``, each with the gap that follows it."""
+    start = lines = 0
+    for gap, end in (*gaps, (len(block.data), len(block.data))):
+        run = block.part(start, gap, lines, block.layout)
+        ((file, first, count),) = run.spans
+        if run.data and not run.data.endswith(b"\n"):
+            run = Block(run.data + b"\n", ((file, first, count + 1),), run.layout)
+        yield run, block.data[gap:end]
+        start, lines = end, lines + count + block.data.count(b"\n", gap, end)
 
 
 def count_lines(data: bytes | memoryview) -> int:
@@ -89,9 +100,7 @@ def _whole_lines(source: Source) -> Iterator[bytes]:
         yield rest + b"\n"
 
 
-def blocks(
-    sources: Iterable[Source], sections: Callable[[Source], Iterable[Block]] = file_blocks
-) -> Iterator[Block]:
+def blocks(sources: Iterable[Source], sections: Callable[[Source], Iterable[Block]] = file_blocks) -> Iterator[Block]:
     """The blocks of many files, with small ones of equal layout joined, since each parse has a fixed cost."""
     waiting: dict[Hashable, list[Block]] = {}
     held = 0

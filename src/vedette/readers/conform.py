@@ -10,52 +10,45 @@ from vedette.model.events import ADDRESS, SCHEMAS, TIME
 
 _OCTET = r"(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
 _IPV4 = rf"^({_OCTET}\.){{3}}{_OCTET}$"
-_LAST_SECOND = 2**33  # in the year 2242
 
 
 def conform(kind: str, rows: pl.DataFrame, timezone: str) -> pl.DataFrame:
     """``rows`` with exactly the columns of ``kind``. A value that makes no sense becomes null."""
     schema = SCHEMAS[kind]
-    events = rows.select(
+    events = rows.with_columns(
         (pl.col(name) if name in rows.columns else pl.lit(None)).cast(dtype, strict=False).alias(name)
         if name != "time"
         else _utc(rows, timezone).alias(name)
         for name, dtype in schema.items()
-    )
+    ).select(*schema)
     addresses = [_canonical(events[name]) for name in schema if name.endswith("_ip")]
     names = [_SPELLINGS[name] for name in schema if name in _SPELLINGS and name in rows.columns]
     return events.with_columns(*addresses, *names)
 
 
-def is_naive(rows: pl.DataFrame) -> bool:
-    """Whether the times were written without a zone."""
-    dtype = rows.schema.get("time")
-    return isinstance(dtype, pl.Datetime) and dtype.time_zone is None
-
-
 def _utc(rows: pl.DataFrame, timezone: str) -> pl.Expr:
-    time = pl.col("time") if "time" in rows.columns else pl.lit(None, TIME)
-    if is_naive(rows):
-        # A clock that missed the change to summer time still ran, by the offset of the hour before.
-        hour = pl.duration(hours=1)
-        local, earlier = (
-            moment.dt.replace_time_zone(timezone, ambiguous="earliest", non_existent="null")
-            for moment in (time, time - hour)
-        )
-        time = local if timezone == "UTC" else local.fill_null(earlier + hour)
-    return time.dt.convert_time_zone("UTC").dt.cast_time_unit("us")
+    time = pl.col("time").cast(TIME) if "time" in rows.columns else pl.lit(None, TIME)
+    if not has_clocks(rows):
+        return time
+    # A clock that missed the change to summer time still ran, by the offset of the hour before.
+    hour = pl.duration(hours=1)
+    local, earlier = (
+        moment.dt.replace_time_zone(timezone, ambiguous="earliest", non_existent="null").cast(TIME)
+        for moment in (pl.col("clock"), pl.col("clock") - hour)
+    )
+    return pl.coalesce(time, local) if timezone == "UTC" else pl.coalesce(time, local, earlier + hour)
 
 
-def from_epoch(number: pl.Expr) -> pl.Expr:
-    """Seconds since 1970, or milliseconds where the number is too large for seconds, as a time."""
-    seconds = pl.when(number >= 1e11).then(number / 1000).otherwise(number)
-    sane = pl.when(seconds.is_between(0, _LAST_SECOND)).then(seconds)
-    return (sane * 1e6).round().cast(pl.Int64).cast(TIME)
+def has_clocks(rows: pl.DataFrame) -> bool:
+    """Whether some times were written without a zone."""
+    return "clock" in rows.columns and rows["clock"].count() > 0
 
 
 def per_value(column: pl.Series, meaning: Callable[[str], Any], dtype: Any) -> pl.Series:
     """Apply a Python function to a categorical column, once for each distinct value, trimmed."""
     distinct = column.unique().drop_nulls()
+    if distinct.is_empty():
+        return pl.repeat(None, column.len(), dtype=dtype, eager=True).alias(column.name)
     meanings = pl.Series([meaning(text.strip()) for text in distinct], dtype=dtype)
     return column.replace_strict(distinct, meanings, default=None, return_dtype=dtype)
 

@@ -14,8 +14,9 @@ class Batch:
     """Rows of one kind of event, or of records that Vedette has no use for (``kind`` None).
 
     ``rows`` has ``file``, ``record``, and whichever columns of the kind's schema the format knows, in any type
-    that casts. A ``time`` without a zone is read in the user's zone. Each row is one record, and is counted as
-    skipped if its optional column ``skip`` is true, or as rejected if it lacks a time or a required column.
+    that casts. A time that was written without a zone goes in ``clock`` instead of ``time``, and is read in the
+    user's zone. Each row is one record, and is counted as skipped if its optional column ``skip`` is true, or as
+    rejected if it lacks a time or a required column. An optional column ``note`` is shown beside the row's file.
     Rows that are ``derived`` are events only: their records are counted by another batch or by the reader.
     """
 
@@ -30,15 +31,22 @@ class Format:
 
     ``recognises`` sees the first 64 kB of the content, never the name. ``read`` gets all files of the format at
     once, so that it can follow a flow from one into the next. Of several formats that recognise a file, the
-    one with the highest ``priority`` reads it.
+    one with the highest ``priority`` reads it. A ``yearless`` format is read last, when the others have shown
+    which year it is.
     """
 
     name: str
     recognises: Callable[[bytes], bool]
     read: Callable[[Sequence[Source], Settings], Iterator[Batch]]
     priority: int = 0
+    yearless: bool = False
 
 
 def rejected(rows: pl.DataFrame) -> Batch:
     """Records that could not be understood at all."""
     return Batch("flow", rows.select("file", "record"))
+
+
+def used(rows: pl.DataFrame) -> Batch:
+    """Records that went into the event of another record."""
+    return Batch(None, rows.select("file", "record").with_columns(skip=False))

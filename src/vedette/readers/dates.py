@@ -63,7 +63,7 @@ def parse_times(
     stated = (clock - pl.duration(minutes=east)).dt.replace_time_zone("UTC")
     times = pl.when(east.is_null()).then(local.fill_null(hour_before + hour)).otherwise(stated)
     return (
-        _clocks(column, source, day_first, strict).select(times.cast(UTC_TIME).alias(column.name)).to_series()
+        parse_clocks(column, source, day_first, strict).select(times.cast(UTC_TIME).alias(column.name)).to_series()
     )
 
 
@@ -71,10 +71,10 @@ def parse_dates(
     column: pl.Series, source: object, *, day_first: bool | None = None, strict: bool = True
 ) -> pl.Series:
     """The calendar day that each value of ``column`` names, in its own zone. See :func:`parse_times`."""
-    return _clocks(column, source, day_first, strict)["clock"].dt.date().alias(column.name)
+    return parse_clocks(column, source, day_first, strict)["clock"].dt.date().alias(column.name)
 
 
-def _clocks(column: pl.Series, source: object, day_first: bool | None, strict: bool) -> pl.DataFrame:
+def parse_clocks(column: pl.Series, source: object, day_first: bool | None, strict: bool) -> pl.DataFrame:
     """What the ``clock`` showed, and its minutes ``east`` of UTC where the value tells."""
     if column.dtype in (pl.Date, pl.Datetime):
         aware = getattr(column.dtype, "time_zone", None) is not None
@@ -154,9 +154,10 @@ def _assemble(fields: pl.DataFrame) -> pl.DataFrame:
 def _from_numbers(texts: pl.DataFrame) -> pl.DataFrame:
     number = pl.col("text").str.replace(",", ".").cast(pl.Float64, strict=False)
     is_day = number.is_between(*_SPREADSHEET_DAYS)
-    micros = pl.when(is_day).then(((number - _SPREADSHEET_EPOCH) * 86_400_000).round() * 1000)
-    for per_second in (1, 1e3, 1e6, 1e9):
-        micros = micros.when((number / per_second).is_between(1e8, 1e10)).then(number * (1e6 / per_second))
+    micros = pl.coalesce(
+        pl.when(is_day).then(((number - _SPREADSHEET_EPOCH) * 86_400_000).round() * 1000),
+        *(pl.when((number / ticks).is_between(1e8, 1e10)).then(number * (1e6 / ticks)) for ticks in (1, 1e3, 1e6, 1e9)),
+    )
     return texts.with_columns(
         clock=micros.round().cast(pl.Int64).cast(pl.Datetime("us")),
         east=pl.when(~is_day).then(pl.lit(0, pl.Int64)),

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
 from functools import cache
 
 import polars as pl
@@ -9,9 +10,12 @@ import polars as pl
 from vedette.model.events import REQUIRED
 from vedette.model.plugins import discover
 from vedette.model.settings import Settings
-from vedette.readers.conform import conform, is_naive
+from vedette.readers.conform import conform, has_clocks
 from vedette.readers.contract import Batch, Format
 from vedette.readers.copies import OPENING_BYTES, find_copies
+from vedette.readers.generic import TABLE, kind_of
+from vedette.readers.heads import column_names
+from vedette.readers.sites import at_site, site_of
 from vedette.readers.sources import Source
 
 
@@ -22,20 +26,31 @@ def formats() -> dict[str, Format]:
     return {known.name: known for known in found}
 
 
-def recognise(sources: Sequence[Source]) -> None:
+def recognise(sources: Sequence[Source], settings: Settings | None = None) -> None:
     """Set the format of each source that has one, and mark the copies."""
     openings = {}
     for source in sources:
         try:
-            head = source.head().removeprefix(b"\xef\xbb\xbf")
+            head = _recognise(source, settings.columns if settings else {})
         except OSError as error:
             source.account.notes.add(f"not read: {error.strerror or error}")
             continue
-        source.account.format = next((name for name, one in formats().items() if one.recognises(head)), None)
         if source.account.format:
             openings[source] = head[:OPENING_BYTES]
     for source in find_copies(openings):
         source.is_copy = True
+
+
+def _recognise(source: Source, columns: Mapping[str, str]) -> bytes:
+    """Sets the source's format, and returns the head that showed it."""
+    head = source.head().removeprefix(b"\xef\xbb\xbf")
+    source.account.format = _format_of(head, columns)
+    return head
+
+
+def _format_of(head: bytes, columns: Mapping[str, str]) -> str | None:
+    name = next((name for name, known in formats().items() if known.recognises(head)), None)
+    return name or (TABLE.name if columns and kind_of(column_names(head), columns) else None)
 
 
 def read_events(sources: Sequence[Source], settings: Settings) -> Iterator[tuple[str, pl.DataFrame]]:
@@ -43,14 +58,21 @@ def read_events(sources: Sequence[Source], settings: Settings) -> Iterator[tuple
     groups = defaultdict(list)
     for source in sources:
         if source.account.format:
-            # A copy is read alone, so that no reader joins its records to those of the original.
-            groups[source.account.format, source.name if source.is_copy else None].append(source)
-    for (name, copy), group in groups.items():
-        by_name = {source.name: source for source in group}
+            # A copy, like each site, is read alone, so that no reader joins its records to the others.
+            copy = source.name if source.is_copy else None
+            groups[source.account.format, site_of(source.name, settings.sites), copy].append(source)
+    days: set[date] = set()
+    needs_days = any(formats()[name].yearless for name, _, _ in groups)
+    for (name, site, copy), group in sorted(groups.items(), key=lambda item: formats()[item[0][0]].yearless):
+        by_name, nearby = {source.name: source for source in group}, sorted(days)
+        for source in group:
+            source.nearby = nearby
         for batch in formats()[name].read(group, settings):
             events = _accounted(batch, by_name, settings)
             if batch.kind and events.height and not copy:
-                yield batch.kind, events
+                if needs_days and not formats()[name].yearless:
+                    days.update(events["time"].dt.date().unique())
+                yield batch.kind, at_site(events, site) if site else events
         if copy:
             account = group[0].account
             account.duplicate, account.events = account.records - account.skipped - account.rejected, 0
@@ -59,22 +81,32 @@ def read_events(sources: Sequence[Source], settings: Settings) -> Iterator[tuple
 def _accounted(batch: Batch, sources: Mapping[str, Source], settings: Settings) -> pl.DataFrame:
     """The sound events of a batch, with its records entered in the accounts."""
     rows = batch.rows
+    if rows.is_empty():
+        return rows
+    skip = rows["skip"].fill_null(False) if "skip" in rows.columns else pl.lit(batch.kind is None)
     if batch.kind is None:
-        events = rows.select("file", skip=True, sound=False)
+        events = rows.select("file", skip=skip, sound=~skip)
     else:
-        skip = rows["skip"].fill_null(False) if "skip" in rows.columns else pl.lit(False)
         present = pl.all_horizontal(pl.col("time", *REQUIRED.get(batch.kind, ())).is_not_null())
         events = conform(batch.kind, rows, settings.timezone).with_columns(skip=skip, sound=present & ~skip)
     counts = events.lazy().group_by("file").agg(pl.len(), pl.sum("skip", "sound")).collect()
     for name, records, skipped, sound in counts.iter_rows():
         account = sources[name].account
-        account.events += sound
-        if is_naive(rows):
-            account.notes.add(f"times have no zone: read as {settings.timezone}")
+        account.events += sound if batch.kind else 0
         if batch.kind and not batch.derived:
             account.kinds.add(batch.kind)
         if not batch.derived:
             account.records += records
             account.skipped += skipped
             account.rejected += records - skipped - sound
+    for name, note in _notes(rows, settings.timezone):
+        sources[name].account.notes.add(note)
     return events.filter("sound").drop("skip", "sound")
+
+
+def _notes(rows: pl.DataFrame, timezone: str) -> Iterator[tuple[str, str]]:
+    if has_clocks(rows):
+        for name in rows["file"].filter(rows["clock"].is_not_null()).unique():
+            yield name, f"times have no zone: read as {timezone}"
+    if "note" in rows.columns and rows["note"].count():
+        yield from rows.select("file", "note").drop_nulls().unique().iter_rows()

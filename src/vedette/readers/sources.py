@@ -2,9 +2,10 @@
 
 import io
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -12,6 +13,7 @@ from typing import IO
 from vedette.readers.compression import DAMAGED, decompressed
 
 HEAD_BYTES = 1 << 16
+Unwrap = Callable[[IO[bytes]], IO[bytes]]
 
 
 @dataclass
@@ -42,13 +44,18 @@ class Source:
     offset: int = 0
     #: Whether another source holds all of this one.
     is_copy: bool = False
+    #: Turns the stored content into one record on each line, where it is an array, an export or the like.
+    unwrap: Unwrap | None = None
+    #: Days on which the other files of the run have events, for a format that does not write the year.
+    nearby: Sequence[date] = ()
     account: Account = field(default_factory=Account)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The decompressed content."""
         with self.opener() as file:
-            yield decompressed(file)
+            stream = decompressed(file)
+            yield self.unwrap(stream) if self.unwrap else stream
 
     def read(self, stream: IO[bytes], count: int) -> bytes:
         """Up to ``count`` bytes of ``stream``. Damage ends the content early, with a note."""

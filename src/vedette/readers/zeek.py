@@ -1,6 +1,5 @@
 """Zeek logs, tab-separated or JSON. ``zeek_logs`` says what each log means; this module reads the syntax."""
 
-import codecs
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,17 +9,21 @@ import polars as pl
 
 from vedette.model.events import FLAG, TEXT, TIME, WORD
 from vedette.model.settings import Settings
-from vedette.readers.blocks import Block, blocks, count_lines, file_blocks
-from vedette.readers.conform import from_epoch
+from vedette.readers.blocks import Block, blocks, file_blocks, runs
 from vedette.readers.contract import Batch, Format, rejected
+from vedette.readers.heads import json_keys
 from vedette.readers.records import delimited_records, json_records
 from vedette.readers.sources import Source
+from vedette.readers.times import from_epoch
 from vedette.readers.zeek_logs import LIST, LOGS, NUMBER, Log
 
 #: Other spellings of the endpoints, which Zeek's ``Log::default_scope_sep`` and field name map produce.
 _ENDPOINTS = {"id.orig_h": "src", "id.orig_p": "src_port", "id.resp_h": "dst", "id.resp_p": "dst_port"}
+_UNDERSCORED = {"id_orig_h", "certificate_serial"}
 _PATH_KEYS = ("_path", "@stream")
 _MARKS = list(dict.fromkeys(mark for log in LOGS.values() for mark in log.marks))
+_HALLMARKS = {"uids", "fuid", "id.orig_h", "id_orig_h", "percent_lost", "note", "conn_state", "compile_ts"}
+_HALLMARKS |= {"uid", "certificate.serial", "certificate_serial", "events_proc", "software_type", *_PATH_KEYS}
 # These share their marks with http and conn, and are told apart by keys of their own.
 _OTHER_MARKS = ("request_from", "call_id", "analyzer_kind")
 # A header may follow a half-written line directly, where a restarted sensor appended to the file.
@@ -32,11 +35,7 @@ def _spellings(log: Log, keys: Iterable[str]) -> dict[str, str]:
     keys = set(keys)
     return {
         name: next(
-            (
-                key
-                for key in (name, name.replace(".", "_"), _ENDPOINTS.get(name))
-                if key in keys - {*log.fields}
-            ),
+            (key for key in (name, name.replace(".", "_"), _ENDPOINTS.get(name)) if key in keys - {*log.fields}),
             name,
         )
         for name in log.fields
@@ -73,9 +72,10 @@ class Header:
 
     def after(self, line: str) -> "Header":
         if line.startswith("#separator "):
-            return Header(codecs.decode(line.removeprefix("#separator "), "unicode_escape")[:1] or "\t")
+            separator = _unescape(line.removeprefix("#separator "))
+            return Header(separator) if len(separator.encode()) == 1 and separator not in "\r\n" else Header()
         name, *values = line[1:].split(self.separator)
-        if name == "fields":
+        if name == "fields" and len(values) > 1:
             return replace(self, fields=tuple(values))
         if name in ("set_separator", "empty_field", "unset_field", "path") and values:
             return replace(self, **{name: values[0]})  # type: ignore[arg-type]
@@ -86,25 +86,18 @@ def _sections(source: Source) -> Iterator[Block]:
     """The runs of data lines of a text log, each with the header in force."""
     header = Header()
     for block in file_blocks(source):
-        start = lines = 0
-        at = block.data.find(b"#")
-        while at >= 0:
-            if match := _HEADER_LINE.match(block.data, at):
-                if at > start:
-                    yield from _run(block, start, at, lines, header)
-                lines += count_lines(memoryview(block.data)[start : match.end()])
-                header, start = header.after(match[0].decode(errors="replace").rstrip("\r\n")), match.end()
-            at = block.data.find(b"#", max(at + 1, start))
-        if start < len(block.data):
-            yield from _run(block, start, len(block.data), lines, header)
+        for run, line in runs(block, _header_lines(block.data)):
+            if run.data:
+                yield replace(run, layout=header)
+            header = header.after(line.decode(errors="replace").rstrip("\r\n"))
 
 
-def _run(block: Block, start: int, end: int, lines: int, header: Header) -> Iterator[Block]:
-    run = block.part(start, end, lines, header)
-    if not run.data.endswith(b"\n"):
-        ((file, first, count),) = run.spans
-        run = Block(run.data + b"\n", ((file, first, count + 1),), header)
-    yield run
+def _header_lines(data: bytes) -> Iterator[tuple[int, int]]:
+    at = data.find(b"#")
+    while at >= 0:
+        if match := _HEADER_LINE.match(data, at):
+            yield match.span()
+        at = data.find(b"#", match.end() if match else at + 1)
 
 
 def read_text(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
@@ -122,12 +115,8 @@ def read_text(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
 def _text_events(log: Log, block: Block, header: Header) -> Batch:
     spellings = _spellings(log, header.fields)
     types = {spellings[name]: dtype for name, dtype in log.fields.items()}
-    written = {
-        key: TEXT if dtype == LIST else WORD if dtype == FLAG else dtype for key, dtype in types.items()
-    }
-    first_stamp = block.data[: block.data.find(b"\n")].split(header.separator.encode())[
-        header.fields.index("ts") :
-    ]
+    written = {key: TEXT if dtype == LIST else WORD if dtype == FLAG else dtype for key, dtype in types.items()}
+    first_stamp = block.data[: block.data.find(b"\n")].split(header.separator.encode())[header.fields.index("ts") :]
     written["ts"] = TEXT if b"T" in b"".join(first_stamp[:1]) else NUMBER
     records = delimited_records(block, header.fields, written, header.separator, header.unset_field)
     escaped = b"\\" in block.data
@@ -149,26 +138,30 @@ def _decoded(column: pl.Series, dtype: Any, header: Header, escaped: bool) -> pl
 
 
 def _unescaped(column: pl.Series) -> dict[str, str]:
-    """The values that hold ``\\xNN`` or ``\\\\``, with what they stand for. Bytes that are not text stay escaped."""
+    """The values that hold escapes, with what they stand for."""
+    return {text: _unescape(text) for text in column.filter(column.str.contains("\\", literal=True)).unique()}
+
+
+def _unescape(text: str) -> str:
+    """Undo ``\\xNN`` and ``\\\\``. Bytes that are not text stay escaped."""
 
     def byte(match: re.Match[bytes]) -> bytes:
         return bytes.fromhex(match[1].decode()) if match[1] else b"\\"
 
-    return {
-        text: re.sub(rb"\\x([0-9a-fA-F]{2})|\\\\", byte, text.encode()).decode(errors="backslashreplace")
-        for text in column.filter(column.str.contains("\\", literal=True)).unique()
-    }
+    return re.sub(rb"\\x([0-9a-fA-F]{2})|\\\\", byte, text.encode()).decode(errors="backslashreplace")
+
+
+def is_text(head: bytes) -> bool:
+    return bool(re.match(rb"(?:[^\n]*\n){0,8}?\s*#(?:separator |fields\t)", head))
+
+
+def is_json(head: bytes) -> bool:
+    keys = json_keys(head)
+    return "ts" in keys and not keys.isdisjoint(_HALLMARKS)
 
 
 def _keys(data: bytes) -> set[str]:
     return {key.decode() for key in re.findall(rb'[{,]\s*"([\w.@]+)"\s*:', data)}
-
-
-def is_json(head: bytes) -> bool:
-    keys = _keys(head[:8192])
-    hallmarks = {"uid", "uids", "fuid", "id.orig_h", "id_orig_h", "percent_lost", "note", *_PATH_KEYS}
-    flat = re.search(rb'(?m)^\s*\{[^{\n]*"ts"\s*:', head)
-    return bool(flat and (keys & hallmarks or any(key.startswith("certificate") for key in keys)))
 
 
 def _by_first_line(source: Source) -> Iterator[Block]:
@@ -177,16 +170,14 @@ def _by_first_line(source: Source) -> Iterator[Block]:
         first = block.data[: block.data.find(b"\n")]
         named = re.search(rb'"(?:_path|@stream)"\s*:\s*"(\w+)"', first)
         path = named[1].decode() if named else _marked(_keys(first))
-        endpoints = frozenset(_keys(block.data[:16384]) & {"id_orig_h", "src_port"})
+        endpoints = frozenset(_keys(block.data[:16384]) & {*_UNDERSCORED, "src_port"})
         yield replace(block, layout=(path, endpoints, bool(re.search(rb'"ts"\s*:\s*"', first))))
 
 
 def read_json(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
     for block in blocks(sources, _by_first_line):
         expected, hints, is_iso = block.layout
-        keys = {
-            name.replace(".", "_") for log in LOGS.values() for name in log.fields if "id_orig_h" in hints
-        }
+        keys = {name.replace(".", "_") for log in LOGS.values() for name in log.fields if hints & _UNDERSCORED}
         keys |= set(_ENDPOINTS.values()) if "src_port" in hints else set()
         probe = {"ts": TEXT if is_iso else NUMBER} | dict.fromkeys(_PATH_KEYS, WORD)
         # Nearly always a file holds one log, and one parse is enough.
@@ -200,9 +191,7 @@ def read_json(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
         yield from _mixed_json(block, keys)
 
 
-def _json_fields(
-    log: Log, block: Block, keys: set[str], probe: dict[str, Any]
-) -> tuple[pl.DataFrame, dict[str, str]]:
+def _json_fields(log: Log, block: Block, keys: set[str], probe: dict[str, Any]) -> tuple[pl.DataFrame, dict[str, str]]:
     spellings = _spellings(log, keys)
     types = dict.fromkeys(log.marks, TEXT) | {spellings[name]: dtype for name, dtype in log.fields.items()}
     return json_records(block, types | probe), spellings
@@ -212,12 +201,9 @@ def _mixed_json(block: Block, keys: set[str]) -> Iterator[Batch]:
     probe = json_records(block, dict.fromkeys(["ts", *_PATH_KEYS, *_MARKS, *_OTHER_MARKS], TEXT))
     marked = [pl.when(pl.any_horizontal(pl.col(_OTHER_MARKS).is_not_null())).then(pl.lit("other"))]
     marked += [
-        pl.when(pl.any_horizontal(pl.col(log.marks).is_not_null())).then(pl.lit(path))
-        for path, log in LOGS.items()
+        pl.when(pl.any_horizontal(pl.col(log.marks).is_not_null())).then(pl.lit(path)) for path, log in LOGS.items()
     ]
-    paths = probe.select(
-        pl.when(pl.col("ts").is_not_null()).then(pl.coalesce(*_PATH_KEYS, *marked, pl.lit("")))
-    )
+    paths = probe.select(pl.when(pl.col("ts").is_not_null()).then(pl.coalesce(*_PATH_KEYS, *marked, pl.lit(""))))
     for path in paths.to_series().unique():
         mine = paths.to_series().eq_missing(path)
         if path in LOGS:
@@ -228,8 +214,6 @@ def _mixed_json(block: Block, keys: set[str]) -> Iterator[Batch]:
 
 
 FORMATS = [
-    Format(
-        "zeek", lambda head: bool(re.search(rb"(?m)^#(separator |fields\t)", head)), read_text, priority=10
-    ),
-    Format("zeek-json", is_json, read_json),
+    Format("zeek", is_text, read_text, priority=10),
+    Format("zeek-json", is_json, read_json, priority=9),
 ]
