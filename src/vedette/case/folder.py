@@ -16,6 +16,7 @@ import polars as pl
 
 from vedette.case.atomic import write_text
 from vedette.case.case import Case
+from vedette.case.notes import annotated, read_notes
 from vedette.model.documents import finding_from, incident_from, survey_from, to_json
 from vedette.model.errors import VedetteError
 from vedette.model.findings import Incident
@@ -38,7 +39,7 @@ def open_case(folder: str | Path) -> Case:
             raise VedetteError(f"{folder}: was written by a later Vedette (format {stored['format']})")
         data = folder / Path(stored["data"]).name
         return Case(
-            ranked=[incident_from(incident) for incident in stored["incidents"]],
+            ranked=annotated([incident_from(incident) for incident in stored["incidents"]], read_notes(folder)),
             survey=survey_from(stored["survey"]),
             files=pl.read_parquet(data / "files.parquet", glob=False),
             suppressed=[finding_from(finding) for finding in stored["suppressed"]],

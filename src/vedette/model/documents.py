@@ -4,6 +4,7 @@ from dataclasses import fields, is_dataclass
 from datetime import datetime
 from typing import Any
 
+from vedette.model.advice import advice_from
 from vedette.model.findings import Finding, Incident
 from vedette.model.stages import Severity
 from vedette.model.survey import Survey
@@ -28,7 +29,8 @@ def finding_from(document: dict[str, Any]) -> Finding:
 
 def incident_from(document: dict[str, Any]) -> Incident:
     findings = [finding_from(finding) for finding in document["findings"]]
-    return Incident(**_timed(document) | {"severity": Severity(document["severity"]), "findings": findings})
+    nested = {"findings": findings, "advice": advice_from(document.get("advice", {}))}
+    return Incident(**_timed(document) | nested | {"severity": Severity(document["severity"])})
 
 
 def survey_from(document: dict[str, Any]) -> Survey:

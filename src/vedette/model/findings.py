@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from vedette.model.advice import Advice
 from vedette.model.stages import Severity
 
 
@@ -58,6 +59,7 @@ class Incident:
     stages: list[str]
     findings: list[Finding]
     aliases: list[str] = field(default_factory=list)
+    advice: Advice = field(default_factory=Advice)
 
     @property
     def raised(self) -> bool:

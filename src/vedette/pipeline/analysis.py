@@ -1,14 +1,17 @@
 """Steps two to five of every hunt, whatever its schedule: summarise, survey, detect, correlate."""
 
 from datetime import UTC, datetime
+from pathlib import Path
 
 import polars as pl
 
 from vedette.case.allow_file import read_allow_rules
 from vedette.case.case import Case
+from vedette.case.notes import read_notes
 from vedette.correlate.incidents import correlate
 from vedette.detect.detector import Detector
 from vedette.detect.registry import detectors, run_detectors
+from vedette.knowledge.advice import advise
 from vedette.model.settings import Settings
 from vedette.summarise.addresses import parse_subnet
 from vedette.summarise.network import Network, Select
@@ -21,7 +24,9 @@ from vedette.summarise.tables import SHARED
 class Analysis:
     """The detectors and context that ``settings`` ask for. Making one reads and checks every file that they name."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, out: Path | None = None) -> None:
+        self.baseline_notes = read_notes(settings.baseline, inherited=True) if settings.baseline else []
+        self.out = out
         self.home = [parse_subnet(text, "--home") for text in settings.home]
         self.allow = [rule for path in settings.allow for rule in read_allow_rules(path)]
         self.assets = {}
@@ -45,7 +50,8 @@ class Analysis:
         shown, suppressed = [], []
         for finding in findings:
             (suppressed if any(rule.covers(finding, today) for rule in self.allow) else shown).append(finding)
-        return Case(correlate(shown, surveyed), surveyed, files, suppressed)
+        notes = [*self.baseline_notes, *(read_notes(self.out) if self.out else [])]
+        return Case(advise(correlate(shown, surveyed), network, notes), surveyed, files, suppressed)
 
 
 def _optional_detectors(settings: Settings) -> list[Detector]:

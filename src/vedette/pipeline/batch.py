@@ -20,7 +20,7 @@ def hunt(paths: Paths, *, out: str | Path | None = None, progress: Progress = si
     ``timezone``. Bad input raises :class:`vedette.VedetteError`.
     """
     settings = load_settings(**options)
-    analysis = Analysis(settings)
+    analysis = Analysis(settings, Path(out) if out else None)
     summaries = analysis.summaries()
     with drafting(Path(out)) if out else nullcontext() as draft, Spool() as spool:
         sources = take_in(paths, settings, spool, progress)

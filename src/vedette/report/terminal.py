@@ -9,6 +9,7 @@ import polars as pl
 from vedette.case.case import Case
 from vedette.model.findings import Finding, Incident
 from vedette.model.text import plural, printable
+from vedette.report.advice import advice_lines
 from vedette.report.reading import reading_remarks
 
 _LOW_SHOWN = 3
@@ -61,6 +62,8 @@ def details(case: Case, incident: Incident, width: int = 80) -> Iterator[str]:
     }
     for name, text in facts.items():
         yield from wrap(text, width, f"{name:<10}")
+    yield ""
+    yield from advice_lines(incident.advice, width)
     for finding in sorted(incident.findings[:_FINDINGS_SHOWN], key=lambda finding: finding.start):
         yield ""
         yield from _finding(case, finding, width)

@@ -1,0 +1,68 @@
+"""What the logs say about the hosts and peers of some incidents, looked up once for all of them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+import polars as pl
+
+from vedette.knowledge.sharing import address_of, shared_here
+from vedette.knowledge.specifics import infrastructure_of
+from vedette.model.advice import Note
+from vedette.model.findings import Incident
+from vedette.summarise.addresses import LINK_LOCAL, NOBODY
+from vedette.summarise.network import Network
+from vedette.summarise.tables import LOGONS
+
+col = pl.col
+_DOMAIN = re.compile(r"([a-z0-9_-]+\.)+[a-z][a-z0-9-]+")
+_PRIVATE_ZONES = (".local", ".lan", ".internal", ".corp", ".home", ".arpa", ".localdomain")
+_NOT_PEOPLE = r"(?i)(\$|anonymous( logon)?|^-|^(nt authority.)?system)(@.*)?$"
+
+
+class Surroundings:
+    """Whose each address and name is, which are ``shared``, and who logged on from where."""
+
+    def __init__(self, network: Network, incidents: Sequence[Incident], notes: Sequence[Note]) -> None:
+        suspects = {name for incident in incidents for name in incident.suspects}
+        findings = [finding for incident in incidents for finding in incident.findings]
+        self._network, self._suspects = network, suspects
+        self._hosts = {
+            finding.subject for finding in findings if finding.evidence.get("events", {}).get("host") == finding.subject
+        }
+        names = suspects.union(*map(infrastructure_of, findings))
+        #: What each address or name is that others depend on: "a resolver".
+        self.shared = shared_here(names, network, suspects) | dict.fromkeys(
+            _judged_benign(notes) - suspects, "judged benign here"
+        )
+        logons = network[LOGONS].filter("success", col("src_ip").is_in(list(suspects)))
+        logons = logons.filter(~col("user").cast(pl.String).str.contains(_NOT_PEOPLE))
+        self._logons: dict[str, list[tuple[str, datetime]]] = defaultdict(list)
+        for source, user, last in logons.group_by("src_ip", "user").agg(col("end").max()).rows():
+            self._logons[source].append((user, last))
+
+    def is_own_host(self, name: str) -> bool:
+        """Whether this is one of the organisation's machines, rather than an outsider, an account or a device."""
+        if address := address_of(name):
+            return any(address in subnet for subnet in (*self._network.home, *LINK_LOCAL))
+        return name in self._hosts or name.lower() in self._network.aliases
+
+    def is_outside(self, name: str) -> bool:
+        """Whether this is an address or a domain on the internet. A suspect's name is never one."""
+        if self.is_own_host(name):
+            return False
+        if address := address_of(name):
+            return not any(address in subnet for subnet in NOBODY)
+        return bool(_DOMAIN.fullmatch(name)) and name not in self._suspects and not name.endswith(_PRIVATE_ZONES)
+
+    def accounts_from(self, sources: Iterable[str], since: datetime) -> list[str]:
+        """The accounts that logged on successfully from any of ``sources``, at or after ``since``."""
+        return sorted({user for source in sources for user, last in self._logons.get(source, []) if last >= since})
+
+
+def _judged_benign(notes: Sequence[Note]) -> set[str]:
+    """The peers whose latest verdict is benign and still holds."""
+    today = datetime.now(UTC).date().isoformat()
+    latest = {peer: note for note in notes if note.verdict for _, _, peer in note.about if peer}
+    return {peer for peer, note in latest.items() if note.verdict == "benign" and today <= (note.until or today)}
