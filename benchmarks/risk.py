@@ -6,13 +6,17 @@ import random
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
+import vedette
 from benchmarks.measure import DATA
 from vedette import risk
 from vedette.risk.inference.network import conditional_table
+from vedette.simulate import simulate
 
 SECONDS = 10
 
@@ -111,8 +115,32 @@ def speed() -> None:
     print()
 
 
+def demo(seeds: int = 3) -> None:
+    """The data-theft goal from hunts that stop just before each next step, so that nothing is seen in hindsight."""
+    tree = risk.scenarios()["data-theft"]
+    print(f"The alarm is at {tree.thresholds[tree.goal].alarm}.\n")
+    print("| Seed | Before | Control | Scan | Guessing | Spread | Theft | Clean day: peak, alarms of any scenario |")
+    print("|--:|--:|--:|--:|--:|--:|--:|--:|")
+    for seed in range(seeds):
+        with TemporaryDirectory() as folder:
+            truth = simulate(Path(folder, "attacked"), seed=seed)
+            starts = {step.stage: step.start for step in reversed(truth.steps)}
+            cells = []
+            for until in [*sorted(starts.values()), None]:
+                case = vedette.hunt(Path(folder, "attacked", "logs"), until=until and until.isoformat())
+                cells.append(f"{risk.assess(tree, risk.situation_of(case)).probability:.3g}")
+            simulate(Path(folder, "clean"), seed=seed, clean=True)
+            clean = risk.situation_of(vedette.hunt(Path(folder, "clean", "logs"), out=Path(folder, "case")))
+            peak = risk.timeline(tree, clean)["probability"].max()
+            alarms = sum(
+                one.level == "alarm" for each in risk.scenarios().values() for one in risk.crossings(each, clean)
+            )
+            print(f"| {seed} | {' | '.join(cells)} | {peak:.3g}, {alarms} |")
+
+
 if __name__ == "__main__":
     speed()
     if sys.argv[1:] != ["speed"]:
         chapter_example()
         fault_trees()
+        demo()

@@ -30,4 +30,9 @@ def hunt(paths: Paths, *, out: str | Path | None = None, progress: Progress = si
                 draft.add_events(kind, events)
         progress("Detecting", 0)
         case = analysis.conclude(summaries, spool.select, accounts(sources))
-        return draft.publish(case, summaries.filled()) if draft else case
+        if draft:
+            from vedette.risk import record_scenarios  # Loads NumPy, which a hunt that stores nothing does without.
+
+            case = draft.publish(case, summaries.filled())
+            record_scenarios(case)
+        return case

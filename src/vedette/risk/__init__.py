@@ -2,6 +2,7 @@
 
 from vedette.model.crossings import Crossing
 from vedette.risk.assessment import Assessment, assess, assess_all
+from vedette.risk.cases import record_scenarios, situation_of
 from vedette.risk.document import dump, parse
 from vedette.risk.formats import dumps, load, loads
 from vedette.risk.log import acknowledge, crossing_table, logged, record
@@ -32,7 +33,9 @@ __all__ = [
     "rank_defences",
     "read_forecast",
     "record",
+    "record_scenarios",
     "scenarios",
     "sensitivity",
+    "situation_of",
     "timeline",
 ]

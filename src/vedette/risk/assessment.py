@@ -95,8 +95,10 @@ def assess(
     priors = Priors(tree, situation).at(at)
     seen = {
         name: tuple(one for one in counting_at(history, at) if one.node not in toggled)
-        for name, history in histories(tree, situation.findings).items()
+        for name, history in histories(tree, situation).items()
     }
+    if asset and at:
+        asset = situation.machine(asset, at)
     asset = asset or _most_at_risk(tree, priors, seen, certain, method)
     counted = seen.get(asset, seen[None])
     nodes, used = _nodes(tree, ask(priors, counted, certain), method)

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from vedette.model.findings import Finding
 from vedette.risk.inference import NO_EVIDENCE, Likelihood
+from vedette.risk.situation import Situation
 from vedette.risk.tree import Sign, Tree
 
 
@@ -46,11 +47,12 @@ def observations(tree: Tree, findings: Iterable[Finding]) -> Iterator[Observatio
                     break
 
 
-def histories(tree: Tree, findings: Iterable[Finding]) -> dict[str | None, History]:
+def histories(tree: Tree, situation: Situation) -> dict[str | None, History]:
     """How the evidence on each asset changes over time."""
     by_asset: dict[str | None, list[Observation]] = defaultdict(list)
-    for observation in observations(tree, findings):
-        by_asset[observation.asset].append(observation)
+    for observation in observations(tree, situation.findings):
+        asset = observation.asset and situation.machine(observation.asset, observation.finding.start)
+        by_asset[asset].append(observation)
     shared = by_asset.pop(None, [])
     return {None: _history(shared)} | {asset: _history(by_asset[asset] + shared) for asset in sorted(by_asset, key=str)}
 

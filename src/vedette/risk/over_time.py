@@ -89,7 +89,7 @@ def _moments(tree: Tree, situation: Situation) -> list[_Moment]:
     priors_from = [priors.at(time) for time in steps]
     columns: dict[tuple[int, frozenset[object]], int] = {}
     questions, asked = [], []
-    for asset, history in histories(tree, situation.findings).items():
+    for asset, history in histories(tree, situation).items():
         for time in sorted(set(_times(asset, history, steps))):
             if time <= situation.end:
                 counted, step = counting_at(history, time), max(bisect_right(steps, time) - 1, 0)

@@ -1,6 +1,6 @@
 """What is known about a network, apart from any tree."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from os import PathLike
@@ -17,7 +17,7 @@ Forecast = Mapping[str, Mapping[date, float]]
 class Situation:
     """``confirmed`` holds the findings of each confirmed incident. ``exposures`` holds, for each thing that the
     logs could count, how many there were up to each time since the time before, in order. ``start`` and ``end``
-    are those of the logs, or else of the findings.
+    are those of the logs, or else of the findings. ``machine`` gives one name to all the addresses of a machine.
     """
 
     findings: Sequence[Finding] = ()
@@ -26,6 +26,7 @@ class Situation:
     forecast: Forecast | None = None
     start: datetime | None = None
     end: datetime | None = None
+    machine: Callable[[str, datetime], str] = lambda name, _time: name
 
     def __post_init__(self) -> None:
         if self.start is None and self.findings:

@@ -11,34 +11,34 @@ nodes:
     label: It sends spam
     and: [controlled, told-to-spam]
     evidence:
-      - {detector: '*spam*', min_score: 0.5, hit: 0.6, false_alarm: 0.0005}
-      - {detector: '*spam*', min_score: 0.2, hit: 0.3, false_alarm: 0.02}
+      - {detector: spam, min_score: 0.5, hit: 0.6, false_alarm: 0.0005}
+      - {detector: spam, min_score: 0.25, hit: 0.3, false_alarm: 0.02}
   floods-or-mines:
     label: It floods others or mines coins
     and: [controlled, told-to-work]
     evidence:
       - {technique: [T1496, T1498, T1499], min_score: 0.5, hit: 0.6, false_alarm: 0.0005}
-      - {technique: [T1496, T1498, T1499], min_score: 0.2, hit: 0.3, false_alarm: 0.02}
+      - {technique: [T1496, T1498, T1499], min_score: 0.25, hit: 0.3, false_alarm: 0.02}
   spreads:
     label: It scans for new victims
     and: [controlled, told-to-spread]
     evidence:
       - {stage: reconnaissance, min_score: 0.5, hit: 0.6, false_alarm: 0.002}
-      - {stage: reconnaissance, min_score: 0.2, hit: 0.3, false_alarm: 0.05}
+      - {stage: reconnaissance, min_score: 0.25, hit: 0.3, false_alarm: 0.05}
   controlled:
     label: The attacker controls the machine
     and: [foothold, implant]
     evidence:
       - {stage: command-and-control, min_score: 0.5, hit: 0.6, false_alarm: 0.0005}
-      - {stage: command-and-control, min_score: 0.2, hit: 0.3, false_alarm: 0.02}
+      - {stage: command-and-control, min_score: 0.25, hit: 0.3, false_alarm: 0.02}
   foothold:
     label: Code from outside runs on the machine
     prior: 0.004
     source: assumption
     evidence:
-      - {stage: [initial-access, execution], min_score: 0.5, hit: 0.3, false_alarm: 0.002}
-      - {stage: [initial-access, execution], min_score: 0.2, hit: 0.3, false_alarm: 0.03}
-      - {stage: lateral-movement, role: victim, min_score: 0.5, hit: 0.3, false_alarm: 0.005}
+      - {stage: execution, min_score: 0.5, hit: 0.3, false_alarm: 0.002}
+      - {stage: execution, min_score: 0.25, hit: 0.3, false_alarm: 0.03}
+      - {stage: [initial-access, lateral-movement], role: victim, min_score: 0.5, hit: 0.3, false_alarm: 0.005}
   implant:
     label: An implant reaches its server
     prior: 0.5

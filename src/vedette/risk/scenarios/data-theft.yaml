@@ -11,7 +11,7 @@ nodes:
     countermeasure: Cut the machine off from the Internet, block its peers and keep its disk.
     evidence:
       - {stage: exfiltration, min_score: 0.5, hit: 0.5, false_alarm: 0.002}
-      - {stage: exfiltration, min_score: 0.2, hit: 0.3, false_alarm: 0.03}
+      - {stage: exfiltration, min_score: 0.25, hit: 0.3, false_alarm: 0.03}
   data-reached:
     label: The attacker can read valuable data
     or: [spread, controlled]
@@ -19,33 +19,33 @@ nodes:
     source: assumption that one machine in four holds such data itself
     evidence:
       - {stage: collection, min_score: 0.5, hit: 0.3, false_alarm: 0.002}
-      - {stage: collection, min_score: 0.2, hit: 0.2, false_alarm: 0.03}
+      - {stage: collection, min_score: 0.25, hit: 0.2, false_alarm: 0.03}
   spread:
     label: The attacker reaches other machines
     and: [explored, access]
     evidence:
       - {stage: lateral-movement, min_score: 0.5, hit: 0.6, false_alarm: 0.0005}
-      - {stage: lateral-movement, min_score: 0.2, hit: 0.3, false_alarm: 0.02}
+      - {stage: lateral-movement, min_score: 0.25, hit: 0.3, false_alarm: 0.02}
   explored:
     label: The attacker maps the network
     and: [controlled, explores]
     evidence:
       - {stage: discovery, min_score: 0.5, hit: 0.5, false_alarm: 0.002}
-      - {stage: discovery, min_score: 0.2, hit: 0.3, false_alarm: 0.03}
+      - {stage: discovery, min_score: 0.25, hit: 0.3, false_alarm: 0.03}
   controlled:
     label: The attacker controls the machine
     and: [foothold, implant]
     evidence:
       - {stage: command-and-control, min_score: 0.5, hit: 0.6, false_alarm: 0.0005}
-      - {stage: command-and-control, min_score: 0.2, hit: 0.3, false_alarm: 0.02}
+      - {stage: command-and-control, min_score: 0.25, hit: 0.3, false_alarm: 0.02}
   foothold:
     label: Code from outside runs on the machine
     prior: 0.004
     source: assumption
     evidence:
-      - {stage: [initial-access, execution], min_score: 0.5, hit: 0.3, false_alarm: 0.002}
-      - {stage: [initial-access, execution], min_score: 0.2, hit: 0.3, false_alarm: 0.03}
-      - {stage: lateral-movement, role: victim, min_score: 0.5, hit: 0.3, false_alarm: 0.005}
+      - {stage: execution, min_score: 0.5, hit: 0.3, false_alarm: 0.002}
+      - {stage: execution, min_score: 0.25, hit: 0.3, false_alarm: 0.03}
+      - {stage: [initial-access, lateral-movement], role: victim, min_score: 0.5, hit: 0.3, false_alarm: 0.005}
   implant:
     label: An implant reaches its server
     prior: 0.5
@@ -60,7 +60,7 @@ nodes:
     source: assumption
     evidence:
       - {stage: credential-access, min_score: 0.5, hit: 0.4, false_alarm: 0.002}
-      - {stage: credential-access, min_score: 0.2, hit: 0.3, false_alarm: 0.03}
+      - {stage: credential-access, min_score: 0.25, hit: 0.3, false_alarm: 0.03}
   way-out:
     label: Nothing stops the upload
     prior: 0.8

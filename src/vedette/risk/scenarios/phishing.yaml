@@ -12,14 +12,14 @@ nodes:
     and: [lure-opened, malware-runs]
     evidence:
       - {technique: [T1204, T1105], min_score: 0.5, hit: 0.4, false_alarm: 0.001}
-      - {technique: [T1204, T1105], min_score: 0.2, hit: 0.3, false_alarm: 0.02}
+      - {technique: [T1204, T1105], min_score: 0.25, hit: 0.3, false_alarm: 0.02}
       - {stage: command-and-control, min_score: 0.5, hit: 0.5, false_alarm: 0.005}
   password-given:
     label: The user types a password into a false page
     and: [lure-opened, types-password]
     evidence:
       - {technique: [T1598, T1056.003], min_score: 0.5, hit: 0.2, false_alarm: 0.0005}
-      - {technique: [T1598, T1056.003], min_score: 0.2, hit: 0.3, false_alarm: 0.02}
+      - {technique: [T1598, T1056.003], min_score: 0.25, hit: 0.3, false_alarm: 0.02}
   lure-opened:
     label: This user opens a lure
     or: [phishing-mail, malware-mail, malicious-page]
@@ -28,7 +28,7 @@ nodes:
     source: assumption, for the weights and for lures that the logs cannot count
     evidence:
       - {technique: [T1566, T1189], min_score: 0.5, hit: 0.4, false_alarm: 0.002}
-      - {technique: [T1566, T1189], min_score: 0.2, hit: 0.3, false_alarm: 0.02}
+      - {technique: [T1566, T1189], min_score: 0.25, hit: 0.3, false_alarm: 0.02}
   phishing-mail:
     label: A phishing mail reaches the organisation
     rate: 1 in 2,995

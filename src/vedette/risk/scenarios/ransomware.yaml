@@ -14,27 +14,27 @@ nodes:
     and: [spread, extortion]
     evidence:
       - {technique: [T1486, T1489, T1490], min_score: 0.5, hit: 0.7, false_alarm: 1e-05}
-      - {technique: [T1486, T1489, T1490], min_score: 0.2, hit: 0.2, false_alarm: 0.005}
+      - {technique: [T1486, T1489, T1490], min_score: 0.25, hit: 0.2, false_alarm: 0.005}
   spread:
     label: The attacker reaches other machines
     and: [controlled, administrator]
     evidence:
       - {stage: lateral-movement, min_score: 0.5, hit: 0.6, false_alarm: 0.0005}
-      - {stage: lateral-movement, min_score: 0.2, hit: 0.3, false_alarm: 0.02}
+      - {stage: lateral-movement, min_score: 0.25, hit: 0.3, false_alarm: 0.02}
   controlled:
     label: The attacker controls the machine
     and: [foothold, implant]
     evidence:
       - {stage: command-and-control, min_score: 0.5, hit: 0.6, false_alarm: 0.0005}
-      - {stage: command-and-control, min_score: 0.2, hit: 0.3, false_alarm: 0.02}
+      - {stage: command-and-control, min_score: 0.25, hit: 0.3, false_alarm: 0.02}
   foothold:
     label: Code from outside runs on the machine
     prior: 0.004
     source: assumption
     evidence:
-      - {stage: [initial-access, execution], min_score: 0.5, hit: 0.3, false_alarm: 0.002}
-      - {stage: [initial-access, execution], min_score: 0.2, hit: 0.3, false_alarm: 0.03}
-      - {stage: lateral-movement, role: victim, min_score: 0.5, hit: 0.3, false_alarm: 0.005}
+      - {stage: execution, min_score: 0.5, hit: 0.3, false_alarm: 0.002}
+      - {stage: execution, min_score: 0.25, hit: 0.3, false_alarm: 0.03}
+      - {stage: [initial-access, lateral-movement], role: victim, min_score: 0.5, hit: 0.3, false_alarm: 0.005}
   implant:
     label: An implant reaches its server
     prior: 0.5
@@ -45,7 +45,7 @@ nodes:
     source: assumption
     evidence:
       - {stage: [credential-access, privilege-escalation], min_score: 0.5, hit: 0.4, false_alarm: 0.005}
-      - {stage: [credential-access, privilege-escalation], min_score: 0.2, hit: 0.3, false_alarm: 0.05}
+      - {stage: [credential-access, privilege-escalation], min_score: 0.25, hit: 0.3, false_alarm: 0.05}
   extortion:
     label: The attacker's aim is a ransom
     prior: 0.35

@@ -9,7 +9,7 @@ nodes:
     countermeasure: Disable the account, end its sessions and review where it logged on.
     evidence:
       - {technique: [T1078, T1550], min_score: 0.5, hit: 0.5, false_alarm: 0.0005}
-      - {technique: [T1078, T1550], min_score: 0.2, hit: 0.3, false_alarm: 0.02}
+      - {technique: [T1078, T1550], min_score: 0.25, hit: 0.3, false_alarm: 0.02}
       - {technique: T1021, min_score: 0.5, hit: 0.4, false_alarm: 0.005}
   password-known:
     label: The attacker has a password
@@ -22,14 +22,14 @@ nodes:
     source: assumption
     evidence:
       - {technique: T1110, min_score: 0.5, hit: 0.7, false_alarm: 0.002}
-      - {technique: T1110, min_score: 0.2, hit: 0.3, false_alarm: 0.05}
+      - {technique: T1110, min_score: 0.25, hit: 0.3, false_alarm: 0.05}
   dumping:
     label: Passwords or tickets are taken from a machine
     prior: 0.001
     source: assumption
     evidence:
       - {technique: [T1003, T1552, T1555, T1558], min_score: 0.5, hit: 0.5, false_alarm: 0.0002}
-      - {technique: [T1003, T1552, T1555, T1558], min_score: 0.2, hit: 0.3, false_alarm: 0.02}
+      - {technique: [T1003, T1552, T1555, T1558], min_score: 0.25, hit: 0.3, false_alarm: 0.02}
   leaked:
     label: A password from another breach is tried
     prior: 0.001

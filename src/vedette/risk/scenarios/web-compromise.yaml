@@ -19,7 +19,7 @@ nodes:
     and: [probed, tries-exploit]
     evidence:
       - {technique: T1190, role: victim, min_score: 0.5, hit: 0.6, false_alarm: 0.005}
-      - {technique: T1190, role: victim, min_score: 0.2, hit: 0.3, false_alarm: 0.03}
+      - {technique: T1190, role: victim, min_score: 0.25, hit: 0.3, false_alarm: 0.03}
   probed:
     label: The machine serves a web site, and it is probed
     prior: 0.05
