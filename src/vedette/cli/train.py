@@ -10,7 +10,7 @@ import typer
 from vedette.cli.output import Format, FormatOption, command_app, emit, remark
 from vedette.model.errors import VedetteError
 from vedette.model.text import plural
-from vedette.train import Model, train
+from vedette.train import Model, evaluate, split, train
 from vedette.train.methods import DEFAULT_METHOD, METHODS, NORMAL_METHODS
 
 app = command_app()
@@ -39,7 +39,14 @@ def run(
     method: Annotated[str, typer.Option(metavar="NAME", help=_METHODS)] = DEFAULT_METHOD,
     false_alarms: Annotated[
         float | None,
-        typer.Option(metavar="SHARE", help="The share of normal rows that may be called threats.  [default: 0.01]"),
+        typer.Option(
+            metavar="SHARE",
+            help="The share of normal rows that may be called threats.  [default: at most 0.02; 0.01 without --label]",
+        ),
+    ] = None,
+    hold_out: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="Keep this share of the rows out, the latest, and evaluate on it."),
     ] = None,
     parameters: Annotated[
         list[str] | None,
@@ -51,8 +58,9 @@ def run(
     """Train a classifier on a table or on labelled logs."""
     if any(out.resolve() == table.resolve() for table in tables):
         raise VedetteError(f"{out}: --out would overwrite a training table")
+    rows, held = (tables, None) if hold_out is None else split(tables, hold_out, label)
     model = train(
-        tables,
+        rows,
         label,
         sequence=sequence,
         per=per,
@@ -64,7 +72,10 @@ def run(
     )
     model.save(out)
     _describe(model, out)
-    emit(pl.DataFrame({"category": list(model.categories), "rows": list(model.categories.values())}), form)
+    if held is None:
+        emit(pl.DataFrame({"category": list(model.categories), "rows": list(model.categories.values())}), form)
+    else:
+        emit(evaluate(model, held), form)
 
 
 def _parameter(setting: str) -> tuple[str, Any]:
@@ -80,5 +91,7 @@ def _parameter(setting: str) -> tuple[str, Any]:
 def _describe(model: Model, out: Path) -> None:
     for reason in dict.fromkeys(model.left_out.values()):
         remark(f"Left out ({reason}): {', '.join(name for name, why in model.left_out.items() if why == reason)}")
+    for line in getattr(model.estimator, "summary", list)():
+        remark(line)
     rows, features = plural(sum(model.categories.values()), "row"), plural(len(model.features.names), "feature")
     remark(f"Wrote {out}: {model.method}, from {rows} with {features}")

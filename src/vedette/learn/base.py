@@ -42,9 +42,10 @@ class ThreatClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError("Only binary classification is supported.")
         return X, y == self.classes_[1]
 
-    def _rows(self, X: Any) -> np.ndarray:
+    def _rows(self, X: Any, precise: bool = False) -> np.ndarray:
+        """Checked rows as 32-bit floats; if ``precise``, 64-bit floats stay so."""
         check_is_fitted(self)
-        return validate_data(self, X, dtype=np.float32, reset=False)
+        return validate_data(self, X, dtype=[np.float32, np.float64] if precise else np.float32, reset=False)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -29,6 +29,7 @@ class BoostedNoveltyClassifier(ThreatClassifier):
     ----------
     false_alarms : the share of held-out normal rows that may be called threats. None takes the share with
         the best rehearsed F1, at most 0.02.
+    n_trees : how many trees to boost
     categorical : the columns that hold category codes
 
     Attributes
@@ -37,9 +38,14 @@ class BoostedNoveltyClassifier(ThreatClassifier):
     """
 
     def __init__(
-        self, false_alarms: float | None = None, categorical: Sequence[int] = (), random_state: int | None = 0
+        self,
+        false_alarms: float | None = None,
+        n_trees: int = 80,
+        categorical: Sequence[int] = (),
+        random_state: int | None = 0,
     ) -> None:
         self.false_alarms = false_alarms
+        self.n_trees = n_trees
         self.categorical = categorical
         self.random_state = random_state
 
@@ -65,7 +71,7 @@ class BoostedNoveltyClassifier(ThreatClassifier):
 
     def is_novel(self, X: Any) -> np.ndarray:
         """Whether the trees would rather call each row normal than any threat that they know."""
-        return self.trees_.decision_function(self._rows(X)) <= min(0, self.thresholds_[0])
+        return self.trees_.decision_function(self._rows(X)) <= 0
 
     def contributions(self, X: Any) -> np.ndarray:
         """How much each feature weighed, in the part that is most against the row."""
@@ -88,7 +94,7 @@ class BoostedNoveltyClassifier(ThreatClassifier):
         return self.trees_.decision_function(X) - suspicion, _novelty(self.prototypes_, X) - novelty
 
     def _trees(self, X: np.ndarray, threat: np.ndarray) -> BoostedTreesClassifier:
-        return BoostedTreesClassifier(random_state=self.random_state).fit(X, threat)
+        return BoostedTreesClassifier(self.n_trees, self.random_state).fit(X, threat)
 
     def _prototypes(self, X: np.ndarray, threat: np.ndarray) -> Prototypes:
         return Prototypes(categorical=self.categorical, random_state=self.random_state).fit(X, among=~threat)

@@ -1,5 +1,6 @@
 """Naming the kind of a threat, whichever method found it."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +18,9 @@ class CategoryTree(ClassifierMixin, BaseEstimator):
         """Grow the tree."""
         X, y = validate_data(self, X, y, dtype=np.float32)
         grown = DecisionTreeClassifier(criterion="entropy", max_depth=_DEPTH, max_leaf_nodes=256, random_state=0)
-        tree = grown.fit(X, y).tree_
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The number of unique classes")  # a few rows of many kinds are usual
+            tree = grown.fit(X, y).tree_
         self.classes_ = grown.classes_
         leaf = tree.children_left < 0
         self.children_ = np.where(leaf, np.arange(len(leaf)), [tree.children_left, tree.children_right])

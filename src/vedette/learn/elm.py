@@ -78,7 +78,7 @@ class ELMClassifier(ThreatClassifier):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The network's output, trained towards -4 for normal rows and 4 for threats."""
-        X = self._rows(X)
+        X = self._rows(X, precise=True)
         return np.concatenate([self._hidden(X[rows]) @ self.output_weights_ for rows in blocks(len(X), _BLOCK_ROWS)])
 
     def summary(self) -> list[str]:

@@ -87,7 +87,7 @@ class ELMHMMClassifier(ThreatClassifier):
         return [*self.elm_.summary(), f"{len(self.hmm_.models_)} HMMs read all rows, and {reviewers} review the alarms"]
 
     def _level_margins(self, X: Any, groups: Any) -> np.ndarray:
-        X = self._rows(X)
+        X = self._rows(X, precise=True)
         elm, hmms = self.elm_.decision_function(X), self.hmm_.margins(X, groups)
         levels = self._levels(elm, hmms)
         alarms = elm > 0

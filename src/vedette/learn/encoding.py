@@ -13,15 +13,18 @@ from vedette.learn.base import category_mask, signed_log
 class RangeEncoder(TransformerMixin, BaseEstimator):
     """Scales numbers to [``low``, 1] by their training range, then appends the one-hot categories.
 
-    Numbers beyond the training range are clipped, and a category that training never saw is all zeros.
+    With ``clip``, numbers stay within that range. A category that training never saw is all zeros.
     ``categorical`` lists the columns that hold codes 0, 1, 2, ... With ``logarithmic``, a number's
     logarithm is scaled, so that one huge transfer does not squeeze all others to a point.
     """
 
-    def __init__(self, categorical: Sequence[int] = (), low: float = 0.0, logarithmic: bool = False) -> None:
+    def __init__(
+        self, categorical: Sequence[int] = (), low: float = 0.0, logarithmic: bool = False, clip: bool = True
+    ) -> None:
         self.categorical = categorical
         self.low = low
         self.logarithmic = logarithmic
+        self.clip = clip
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the range of each number and the codes of each category."""
@@ -39,7 +42,7 @@ class RangeEncoder(TransformerMixin, BaseEstimator):
     def encode(self, X: np.ndarray) -> np.ndarray:
         """`transform` for rows that have been checked already."""
         one_hot = [X[:, [column]] == codes for column, codes in zip(self.categorical, self.codes_, strict=True)]
-        return np.hstack([self._scaled(X), *one_hot], dtype=np.float32)
+        return np.hstack([self._scaled(X), *one_hot], dtype=X.dtype)
 
     def project(self, X: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """``encode(X) @ weights``, but faster: a category's row of weights is looked up."""
@@ -60,7 +63,7 @@ class RangeEncoder(TransformerMixin, BaseEstimator):
 
     def _scaled(self, X: np.ndarray) -> np.ndarray:
         span = np.where(self.most_ > self.least_, self.most_ - self.least_, np.inf)
-        numbers = np.clip(self._numbers(X), self.least_, self.most_)
+        numbers = np.clip(self._numbers(X), self.least_, self.most_) if self.clip else self._numbers(X)
         return (numbers - self.least_) * ((1 - self.low) / span) + self.low
 
     def _numbers(self, X: np.ndarray) -> np.ndarray:

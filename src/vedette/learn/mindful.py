@@ -12,6 +12,7 @@ from vedette.learn.encoding import RangeEncoder
 
 MOST_ROWS = 150_000
 _BLOCK_ROWS = 512
+_WIDTH_STEP = 16
 
 
 class MindfulClassifier(ThreatClassifier):
@@ -38,10 +39,10 @@ class MindfulClassifier(ThreatClassifier):
         random = check_random_state(self.random_state)
         seed = random.randint(2**31)
         self.encoder_ = RangeEncoder(self.categorical, logarithmic=True).fit(X)
-        width = len(self.encoder_.origins())
+        width = self._points(X[:1]).shape[1]
         autoencoders, cnn = [networks.new_autoencoder(width, random) for _ in range(2)], networks.new_cnn(width, random)
         rows, _ = distinct_sample(X, threat, MOST_ROWS, random)
-        points, threat = self.encoder_.encode(X[rows]), threat[rows]
+        points, threat = self._points(X[rows]), threat[rows]
         self.autoencoders_ = [
             descend(reconstruction_error, layers, own, own, self.steps // 2, seed)
             for layers, own in zip(autoencoders, (points[~threat], points[threat]), strict=True)
@@ -51,9 +52,14 @@ class MindfulClassifier(ThreatClassifier):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The log-odds of a threat."""
-        X = self._rows(X)
-        parts = (self._channels(self.encoder_.encode(X[rows])) for rows in blocks(len(X), _BLOCK_ROWS))
+        X = self._rows(X, precise=True)
+        parts = (self._channels(self._points(X[rows])) for rows in blocks(len(X), _BLOCK_ROWS))
         return np.concatenate([networks.cnn(self.cnn_, channels) for channels in parts])
+
+    def _points(self, X: np.ndarray) -> np.ndarray:
+        """Padded with zeros to a few standard widths, because JAX compiles anew for each."""
+        points = self.encoder_.encode(X)
+        return np.pad(points, [(0, 0), (0, -points.shape[1] % _WIDTH_STEP)])
 
     def _channels(self, points: np.ndarray) -> np.ndarray:
         return np.stack([points, *(networks.dense(layers, points) for layers in self.autoencoders_)], axis=1)

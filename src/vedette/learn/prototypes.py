@@ -27,7 +27,7 @@ class Prototypes(BaseEstimator):
     def fit(self, X: Any, y: Any = None, *, among: Any = None) -> Self:
         """Take the scales from all of ``X``, and the centres from the rows ``among`` it, such as the normal ones."""
         X = validate_data(self, X, dtype=np.float32)
-        self.encoder_ = RangeEncoder(self.categorical, logarithmic=True).fit(X)
+        self.encoder_ = RangeEncoder(self.categorical, logarithmic=True, clip=False).fit(X)
         rows = np.arange(len(X)) if among is None else np.flatnonzero(among)
         points = self.encoder_.encode(X[check_random_state(self.random_state).permutation(rows)[:_CLUSTERED_ROWS]])
         count = min(self.n_prototypes, 1 + len(distinct_rows(points)[0]) // 10)

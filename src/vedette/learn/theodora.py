@@ -67,7 +67,7 @@ class TheodoraClassifier(ThreatClassifier):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The log-odds of a threat."""
-        X = self._rows(X)
+        X = self._rows(X, precise=True)
         return self.mindful_.decision_function(X)
 
     def summary(self) -> list[str]:

@@ -3,6 +3,7 @@
 from vedette.train.classifying import classify
 from vedette.train.evaluation import evaluate
 from vedette.train.model import Model, load_model
+from vedette.train.splitting import split
 from vedette.train.training import train
 
-__all__ = ["Model", "classify", "evaluate", "load_model", "train"]
+__all__ = ["Model", "classify", "evaluate", "load_model", "split", "train"]

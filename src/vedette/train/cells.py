@@ -1,19 +1,11 @@
 """Columns as people save them: found by name whatever the spelling, and read as words or as numbers."""
 
-import re
-
 import polars as pl
 
 from vedette.model.errors import VedetteError
+from vedette.readers.tables import find_column
 
 _NO_NUMBER = ["", "-", "?", "na", "n/a", "nan", "null", "none", "(empty)"]
-
-
-def find_column(table: pl.DataFrame, name: str) -> str | None:
-    """The table's own spelling of ``name``, apart from letter case, spaces and underscores."""
-    if name in table.columns:
-        return name
-    return next((column for column in table.columns if plain(column) == plain(name)), None)
 
 
 def require_columns(table: pl.DataFrame, names: list[str], source: str) -> list[pl.Series]:
@@ -22,11 +14,6 @@ def require_columns(table: pl.DataFrame, names: list[str], source: str) -> list[
     if missing := [name for name, column in found.items() if column is None]:
         raise VedetteError(f"{source}: has no column {listed(missing)}; it has {listed(table.columns)}")
     return [table[column].alias(name) for name, column in found.items() if column is not None]
-
-
-def plain(name: str) -> str:
-    """A column's name without what varies between exports."""
-    return re.sub(r"[\s_]", "", name.casefold())
 
 
 def listed(names: list[str], most: int = 6) -> str:

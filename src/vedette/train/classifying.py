@@ -8,6 +8,7 @@ import polars as pl
 from vedette.learn.base import occlusion
 from vedette.train.inputs import Table, read_rows
 from vedette.train.labels import NORMAL
+from vedette.train.logs import LOG_ROW
 from vedette.train.methods import is_sequential
 from vedette.train.model import Model, load_model
 
@@ -30,6 +31,9 @@ def classify(model: Model | str | PathLike[str], table: Table) -> pl.DataFrame:
     scores = model.scores(X, rows)
     threat = scores > 0.5
     verdicts = pl.DataFrame({"score": scores, "threat": threat}).with_row_index("row", offset=1)
+    verdicts = (
+        verdicts.with_columns(row=rows[LOG_ROW]) if LOG_ROW in rows and rows[LOG_ROW].is_unique().all() else verdicts
+    )
     judged = model.estimator.can_judge(X) if hasattr(model.estimator, "can_judge") else True
     no_threat = pl.when(pl.lit(judged)).then(pl.lit(NORMAL)).otherwise(pl.lit(TOO_LITTLE))
     if not threat.any():

@@ -12,7 +12,7 @@ RESTATES, CONSTANT, NESTED = "restates the label", "constant", "not a number or 
 _SOURCE = "src|source|orig|client|local|s"
 _SIDE = f"{_SOURCE}|dst|dest|destination|resp|server|remote|d"
 _NAMES = {
-    ROW_NUMBER: r"|unnamed\d*|index|idx|row|rowid|row(no|num|number)|no|seq|record|pkseqid",
+    ROW_NUMBER: r"|unnamed\d*|index|idx|row|rowid|row(no|num|number)|no|seq|record|pkseqid|logrow",
     IDENTIFIER: r"id|uid|uuid|(flow|session|conn|connection|event|record|community)id",
     ADDRESS: rf"(ipv[46])?({_SIDE})?(ip|ipv[46]|mac|ipaddr|ipaddress|addr|address)|id(orig|resp)h|sa|da",
     TIMESTAMP: r"ts|te|date|datetime|.*timestamp|(s|l|start|end|last|first|event)?time|(first|last)seen",

@@ -26,8 +26,9 @@ def evaluate(
     ``label`` and ``normal`` are those of training unless given.
     """
     model = load_model(model)
-    rows, source = read_rows(table)
-    truth = _labels(model, label, normal).read(rows, source)
+    labels = _labels(model, label, normal)
+    rows, source = read_rows(table, labels.column)
+    truth = labels.read(rows, source)
     if truth["threat"].is_null().all():
         raise VedetteError(f"{source}: no row has a label")
     levels = _scores_by_level(model, model.features.matrix(rows, source), rows)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from vedette.model.errors import VedetteError
-from vedette.train.cells import as_text, find_column, listed, require_columns
+from vedette.readers.tables import find_column
+from vedette.train.cells import as_text, listed, require_columns
 
 NORMAL = "normal"
 #: The category of a threat of which the labels say no more.
@@ -36,7 +37,7 @@ class Labels:
         threat = values.replace_strict(distinct, self._are_threats(distinct), return_dtype=pl.Boolean)
         if self.category and (column := find_column(table, self.category)):
             values = _tidy(table[column])
-        elif distinct.is_in(["1", "-1", "true", "True", "TRUE"]).any() and len(distinct) <= 3:
+        elif values.filter(threat).str.to_lowercase().unique().to_list() in (["1"], ["-1"], ["true"], ["yes"]):
             values = pl.Series([THREAT] * len(values))
         named = pl.when(pl.col("category").is_in(["", "-"])).then(pl.lit(THREAT)).otherwise("category")
         return pl.DataFrame({"threat": threat, "category": values}).with_columns(

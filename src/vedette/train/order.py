@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from vedette.train.cells import as_numbers, as_words, find_column, holds_numbers
+from vedette.readers.dates import parse_times
+from vedette.readers.tables import find_column
+from vedette.train.cells import as_numbers, as_text, as_words, holds_numbers
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,11 @@ class Order:
             return None
         column = table[name]
         if not column.dtype.is_temporal():
-            column = as_numbers(column) if holds_numbers(column) else column.str.to_datetime(strict=False)
+            column = (
+                as_numbers(column)
+                if holds_numbers(column)
+                else parse_times(as_text(column), name, day_first=True, strict=False)
+            )
         return column if column.drop_nulls().n_unique() > 1 else None
 
     def rows(self, table: pl.DataFrame) -> np.ndarray:

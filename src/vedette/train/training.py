@@ -9,8 +9,9 @@ import polars as pl
 
 from vedette import learn
 from vedette.model.errors import VedetteError
+from vedette.model.text import plural
+from vedette.readers.tables import find_column
 from vedette.train import columns
-from vedette.train.cells import find_column
 from vedette.train.features import Features
 from vedette.train.inputs import Table, read_rows
 from vedette.train.labels import Labels, is_probe
@@ -43,7 +44,7 @@ def train(
     Without ``label``, or with ``sequence`` (a column of space-separated symbols) or ``per`` (a column of
     users or programs, who get a model each), the model learns from normal rows alone.
     """
-    table, source = read_rows(tables)
+    table, source = read_rows(tables, label)
     asked = dict(parameters or {}) | ({} if false_alarms is None else {"false_alarms": false_alarms})
     if label is None or sequence or per or method in NORMAL_METHODS:
         given = Labels(find_column(table, label) or label, normal) if label else None
@@ -52,6 +53,7 @@ def train(
     labels = Labels(find_column(table, label) or label, normal)
     truth = labels.read(table, source)
     labels.require_both_classes(truth, table, source)
+    unlabelled = truth["threat"].null_count()
     table, threat = table.filter(truth["threat"].is_not_null()), truth["threat"].drop_nulls()
 
     left_out = columns.left_out(table.drop(labels.column), threat)
@@ -73,7 +75,7 @@ def train(
         namer=_namer(X, truth),
         categories=dict(truth["category"].value_counts().sort("category").iter_rows()),
         typical=typical_row(X[~truth["threat"].to_numpy()], features),
-        left_out=left_out,
+        left_out=left_out | ({plural(unlabelled, "row"): "no label"} if unlabelled else {}),
     )
 
 

@@ -10,8 +10,9 @@ import polars as pl
 
 from vedette.learn import profiles
 from vedette.model.errors import VedetteError
+from vedette.readers.tables import find_column
 from vedette.train import columns
-from vedette.train.cells import as_text, find_column, require_columns
+from vedette.train.cells import as_text, require_columns
 from vedette.train.classifying import TOO_LITTLE
 from vedette.train.features import Features
 from vedette.train.labels import NORMAL, Labels
