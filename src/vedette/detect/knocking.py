@@ -43,7 +43,8 @@ class Knocking(Detector):
             ROUTINE,
             "knocks at closed ports",
             f"One of {plural(refused.height, 'outside address')} that only ever tried closed ports, "
-            f"{plural(int(refused['count'].sum()), 'time')} in all. Open to the outside: {', '.join(exposed) or 'nothing'}.",
+            f"{plural(int(refused['count'].sum()), 'time')} in all. "
+            f"Open to the outside: {', '.join(exposed) or 'nothing'}.",
             sources=refused.height,
             exposed=exposed,
             victim=True,

@@ -64,7 +64,8 @@ class OddHttp(Detector):
                 row,
                 0.55 if scattered else 0.35,
                 f"posts to the bare address {row['peer']}",
-                f"Sent {plural(row['count'], 'request')} with {size(row['src_bytes'])} to the bare address {row['peer']}"
+                f"Sent {plural(row['count'], 'request')} with {size(row['src_bytes'])} "
+                f"to the bare address {row['peer']}"
                 + (f", one of such servers in {row['networks']} unrelated networks." if scattered else "."),
                 **_evidence(row),
             )
@@ -81,7 +82,8 @@ class OddHttp(Detector):
                 row,
                 0.55,
                 f"calls {row['peer']} under {plural(row['domains'], 'domain')}",
-                f"Sent {plural(row['count'], 'request')} to {row['peer']} under {plural(row['domains'], 'different domain')}.",
+                f"Sent {plural(row['count'], 'request')} to {row['peer']} "
+                f"under {plural(row['domains'], 'different domain')}.",
                 "T1568",
                 **_evidence(row),
             )

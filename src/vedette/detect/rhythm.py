@@ -21,8 +21,9 @@ col = pl.col
 LEAST_BEATS = 12
 _STEADY, _JITTERED = 0.05, 0.5
 _WIDTHS = (_STEADY, 0.2, _JITTERED)
-#: Connections closer than this many seconds are one beat; both scales are tried.
-_BURSTS = (1.0, 30.0)
+#: Connections closer than this many seconds are one beat; each scale is tried, for periods several times as long.
+_BURSTS = (0.25, 5.0, 30.0)
+_LEAST_PERIOD_IN_BURSTS = 5
 #: The chance that any of the series examined passes by luck.
 _SIGNIFICANCE = 0.001
 
@@ -37,7 +38,7 @@ def timed(contacts: pl.DataFrame, network: Network) -> pl.DataFrame:
     )
     rhythms = pl.concat(pl.collect_all(_rhythms(gaps.lazy(), burst) for burst in _BURSTS))
     passed = rhythms.filter(col("surprise") >= needed, col("in_step") >= 0.5, col("beats") >= LEAST_BEATS)
-    # Where both scales pass, the coarser is the timer and the finer only the inside of a burst.
+    # Where several scales pass, the coarsest is the timer and a finer one only the inside of a burst.
     return contacts.join(passed.sort("period").unique("series", keep="last"), on="series")
 
 
@@ -79,14 +80,15 @@ def _within_series(value: pl.Expr) -> pl.Expr:
 def _rhythms(gaps: pl.LazyFrame, burst: float) -> pl.LazyFrame:
     beats = gaps.with_columns(clock=col("gap").fill_null(0).cum_sum()).filter(col("gap").fill_null(burst) >= burst)
     between = beats.select("series", gap=_within_series(col("clock").diff()).round(4)).drop_nulls()
-    periods = between.group_by("series").agg(period=col("gap").median())
+    periods = (
+        between.group_by("series")
+        .agg(period=col("gap").median())
+        .filter(col("period") >= _LEAST_PERIOD_IN_BURSTS * burst)
+    )
     near = {str(width): ((col("gap") / col("period") - 1).abs() <= width).sum() for width in _WIDTHS}
     # Merging bursts leaves no gap below the threshold, which alone bunches gaps of about that length.
     room = 1 - burst / col("period")
-    tests = [
-        binomial_surprise(col(str(width)), col("gaps"), _chance((width / room).clip(upper_bound=5)))
-        for width in _WIDTHS
-    ]
+    tests = [binomial_surprise(col(str(width)), col("gaps"), _chance(width / room)) for width in _WIDTHS]
     return (
         between.join(periods, on="series")
         .group_by("series", "period")

@@ -57,7 +57,8 @@ class Swarm(Detector):
                 0.6 if botlike else 0.25,
                 f"talks to a swarm of {plural(row['peers'], 'peer')}",
                 f"Called {plural(row['peers'], 'peer')} on {plural(row['ports'], 'high port')}, went back to "
-                f"{row['kept']:,} in later hours, and moved only {size(row['bytes'])}; none of it looks like BitTorrent.",
+                f"{row['kept']:,} in later hours, and moved only {size(row['bytes'])}; "
+                "none of it looks like BitTorrent.",
                 peers=row["top"],
                 kept=row["kept"],
                 events=events("flow", src_ip=row["subject"], dst_ip=row["top"]),

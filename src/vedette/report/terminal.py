@@ -43,7 +43,8 @@ def overview(case: Case, width: int = 80) -> Iterator[str]:
 def context(case: Case) -> Iterator[str]:
     """What was read, which network it shows, and what could not be looked for."""
     yield from reading_remarks(case.files)
-    yield f"Home network: {', '.join(case.survey.home) or 'none seen'}. Logs cover {span(case.survey.start, case.survey.end)} UTC."
+    yield f"Home network: {', '.join(case.survey.home) or 'none seen'}."
+    yield f"The logs cover {span(case.survey.start, case.survey.end)} UTC."
     if case.suppressed:
         yield f"Allow rules suppressed {plural(len(case.suppressed), 'finding')}."
     yield from case.survey.blind_spots

@@ -45,7 +45,8 @@ def outbound_contacts(network: Network) -> pl.DataFrame:
 
     ``nameless``: the sensor would have seen a name for the peer, and there was none. ``odd_port``: no common
     service lives there. ``foreign``: the protocol is not the port's. ``self_signed``. ``lone``: most of what the
-    host does; it has ``peers`` and makes ``calls`` in all. ``users``: how many home hosts use the peer. ``rare``: few of many do. ``well_known``.
+    host does; it has ``peers`` and makes ``calls`` in all. ``users``: how many home hosts use the peer.
+    ``rare``: few of many do. ``well_known``.
     """
     paths = pl.concat([_direct(network), _proxied(network)], how="diagonal_relaxed")
     paths = paths.with_columns(peer=pl.coalesce("name", col("dst_ip").cast(pl.String)))
