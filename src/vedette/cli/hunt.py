@@ -7,7 +7,7 @@ import typer
 
 import vedette
 from vedette.cli.incidents import print_case, progress_bar
-from vedette.cli.options import Allow, Assets, Home, Inputs, Intel, Since, Timezone, Until
+from vedette.cli.options import Allow, Assets, Baseline, Home, Inputs, Intel, Model, Since, Timezone, Until
 from vedette.cli.output import Format, FormatOption, command_app
 from vedette.model.stages import Severity
 
@@ -21,7 +21,9 @@ def hunt(
     home: Home = None,
     allow: Allow = None,
     intel: Intel = None,
+    model: Model = None,
     assets: Assets = None,
+    baseline: Baseline = None,
     since: Since = None,
     until: Until = None,
     timezone: Timezone = None,
@@ -37,7 +39,9 @@ def hunt(
             home=home,
             allow=allow,
             intel=intel,
+            model=model,
             assets=assets,
+            baseline=baseline,
             since=since,
             until=until,
             timezone=timezone,

@@ -19,4 +19,10 @@ Allow = Annotated[list[Path] | None, typer.Option(metavar="FILE", help="Allow ru
 Intel = Annotated[
     list[Path] | None, typer.Option(metavar="FILE", help="Known-bad addresses, networks, domains and hashes.")
 ]
+Baseline = Annotated[
+    Path | None, typer.Option(metavar="CASE", help="An earlier case: its habits and verdicts carry over.")
+]
+Model = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A model from vedette train, whose verdicts become findings.")
+]
 Assets = Annotated[Path | None, typer.Option(metavar="FILE", help="A table of hosts and their roles.")]

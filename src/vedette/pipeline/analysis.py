@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from vedette.case.allow_file import read_allow_rules
+from vedette.case.baseline import read_baseline
 from vedette.case.case import Case
 from vedette.case.notes import read_notes
 from vedette.correlate.incidents import correlate
@@ -14,6 +15,7 @@ from vedette.detect.registry import detectors, run_detectors
 from vedette.knowledge.advice import advise
 from vedette.model.settings import Settings
 from vedette.summarise.addresses import parse_subnet
+from vedette.summarise.habits import REMEMBERED
 from vedette.summarise.network import Network, Select
 from vedette.summarise.roles import ROLES
 from vedette.summarise.summary import Summaries
@@ -26,6 +28,7 @@ class Analysis:
 
     def __init__(self, settings: Settings, out: Path | None = None) -> None:
         self.baseline_notes = read_notes(settings.baseline, inherited=True) if settings.baseline else []
+        self.baseline = read_baseline(settings.baseline, REMEMBERED) if settings.baseline else {}
         self.out = out
         self.home = [parse_subnet(text, "--home") for text in settings.home]
         self.allow = [rule for path in settings.allow for rule in read_allow_rules(path)]
@@ -43,7 +46,7 @@ class Analysis:
 
     def conclude(self, summaries: Summaries, events: Select, files: pl.DataFrame) -> Case:
         """The case that the merged ``summaries`` amount to."""
-        network = Network(summaries, events, self.home, self.assets)
+        network = Network(summaries, events, self.home, self.assets, self.baseline)
         findings, remarks = run_detectors(self.detectors, network)
         surveyed = survey(network, remarks)
         today = datetime.now(UTC).date()
@@ -57,6 +60,11 @@ class Analysis:
 def _optional_detectors(settings: Settings) -> list[Detector]:
     """Those that an option brings in. Each is imported only then, as some load slow libraries."""
     chosen: list[Detector] = []
+    if settings.model:
+        from vedette.detect.classifier import Classifier
+        from vedette.train.flows import FlowJudge
+
+        chosen.append(Classifier(FlowJudge(settings.model)))
     if settings.intel:
         from vedette.detect.intel import Intel
         from vedette.readers.indicators import read_indicators

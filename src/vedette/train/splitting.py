@@ -27,8 +27,7 @@ def split(
         table, kept = table[order.rows(table)], round(table.height * (1 - hold_out))
         return table[:kept], table[kept:]
     content = table.drop(left_out) if len(left_out) < table.width else table
-    original = (
-        content.select(pl.int_range(pl.len()).min().over(content.columns).alias("copy of")).to_series().to_numpy()
-    )
+    copies = content.select(copy=pl.struct(pl.all())).with_row_index()
+    original = copies.select(pl.min("index").over("copy")).to_series().to_numpy()
     held = (np.random.RandomState(0).uniform(size=table.height) < hold_out)[original]
     return table.filter(~held), table.filter(held)
