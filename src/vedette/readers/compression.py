@@ -9,7 +9,7 @@ from typing import IO, cast
 from isal import igzip, isal_zlib
 
 #: What reading raises when a compressed stream is cut off or damaged.
-DAMAGED = (EOFError, zlib.error, isal_zlib.error, lzma.LZMAError, OSError)
+DAMAGED: tuple[type[Exception], ...] = (EOFError, zlib.error, isal_zlib.error, lzma.LZMAError, OSError)
 
 
 def decompressed(file: io.BufferedReader) -> IO[bytes]:
