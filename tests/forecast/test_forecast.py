@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -8,9 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
+import vedette
 from benchmarks.forecast import START, auc, simulate
+from vedette.case.folder import write_manifest
 from vedette.forecast import forecast, review
 from vedette.forecast.skill import Verdict
+from vedette.risk import read_forecast
+from vedette.simulate import simulate as simulate_office
 
 METHODS = [
     *("adaptive", "baseline", "paper", "paper:none"),
@@ -160,7 +165,16 @@ def test_the_barest_history_still_gets_a_report(cli, tmp_path, last):
 def test_a_forecast_sets_a_leafs_prior(cli, files, tmp_path):
     saved = cli("forecast", files[0], "--format", "csv").out
     (tmp_path / "forecast.csv").write_text(saved)
-    from vedette.risk import read_forecast
-
     row = pl.read_csv(io.StringIO(saved), try_parse_dates=True).row(-1, named=True)
     assert read_forecast(tmp_path / "forecast.csv")[row["type"]] == {row["date"]: row["probability"]}
+
+
+def test_a_case_is_a_history_of_stages_that_ends_with_its_logs(tmp_path):
+    simulate_office(tmp_path, hosts=12)
+    case = vedette.hunt(tmp_path / "logs", out=tmp_path / "case")
+    incident = case.ranked[0]
+    weekly = [replace(each, start=each.start - timedelta(weeks=n)) for each in incident.findings for n in range(1, 30)]
+    write_manifest(replace(case, ranked=[replace(incident, findings=weekly)]))
+    upcoming = forecast(case.folder).upcoming
+    assert set(upcoming["type"]) == {finding.stage for finding in incident.findings}
+    assert set(upcoming["date"]) == {case.survey.end.date() + timedelta(1)}

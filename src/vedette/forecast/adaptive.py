@@ -62,7 +62,7 @@ def _add_signals(
     padded = np.pad(timeline.signals, ((lead_in, 0), (0, 0)), constant_values=np.nan)
     signals = LaggedSignals(padded[period.known - len(y) : period.end + lead_in], timeline.lags, len(y))
     seen = np.flatnonzero(usable.any(axis=0))
-    groups: list[tuple[str | None, np.ndarray]] = [(timeline.types[kind], kind[None]) for kind in seen]
+    groups: list[tuple[str | None, np.ndarray]] = [(timeline.types[kind], np.array([kind])) for kind in seen]
     if len(seen) > 1:
         groups.append((None, seen))
     influences = []

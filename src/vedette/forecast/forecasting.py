@@ -49,9 +49,9 @@ def forecast(
     """The probability of each type of attack on the ``days`` after the history, and on each day of it.
 
     ``attacks`` is a case, or a file or frame with ``date`` and ``type``; the history ends on ``until``, or with
-    the last attack. An attack counts as known ``reporting_delay`` days after its date. ``types`` limits the
-    result, not what is learned from. A type for which the method had shown no skill gets the baseline, unless
-    ``fallback`` is off.
+    the case's logs or the table's last attack. An attack counts as known ``reporting_delay`` days after its date.
+    ``types`` limits the result, not what is learned from. A type for which the method had shown no skill gets
+    the baseline, unless ``fallback`` is off.
     """
     if not 1 <= days <= MOST_DAYS_AHEAD:
         raise VedetteError(f"a forecast reaches 1 to {MOST_DAYS_AHEAD} days ahead, not {days}")

@@ -21,6 +21,8 @@ FEWEST_DAYS = 56
 MOST_DAYS = 15_000
 MOST_TYPE_DAYS = 2_000_000
 MOST_SIGNALS = 300
+# Wider than what can be read, so that a column of odd numbers is refused, not dropped in silence.
+_NUMBER = r"^[-+(]?[\d,]*\.?\d+[-%)]?$"
 
 
 def load_timeline(
@@ -28,7 +30,11 @@ def load_timeline(
 ) -> Timeline:
     """The days from the first attack to ``until``, or to the last attack. A day without a row had none."""
     source = _name(attacks, "attacks")
-    rows = read_attacks(attacks)
+    if not isinstance(attacks, pl.DataFrame) and Path(attacks).is_dir():
+        rows, last_logged = _read_case(Path(attacks))
+        until = until or last_logged
+    else:
+        rows = read_attacks(attacks)
     rows = rows.filter(pl.col("date") <= until) if until else rows
     if rows.is_empty():
         raise VedetteError(f"{source}: no attack {f'up to {until}' if until else 'is listed'}")
@@ -50,13 +56,12 @@ def load_timeline(
 
 
 def read_attacks(attacks: Table) -> pl.DataFrame:
-    """``date`` and ``type`` of each attack in a table or a case. Types that differ only in case are one."""
-    if not isinstance(attacks, pl.DataFrame) and Path(attacks).is_dir():
-        return _attacks_of_case(Path(attacks))
+    """``date`` and ``type`` of each attack in a table. Types that differ only in case are one."""
     source = _name(attacks, "attacks")
     table = attacks if isinstance(attacks, pl.DataFrame) else read_table(attacks, as_text=True)
     kind = require_column(table, source, "type", "attack_type", "attack", "category")
-    rows = pl.DataFrame({"date": dates_of(table, source), "type": table[kind].cast(pl.String).str.strip_chars()})
+    names = table[kind].cast(pl.String).str.normalize("NFC").str.replace_all(r"[\s\x00]+", " ").str.strip_chars()
+    rows = pl.DataFrame({"date": dates_of(table, source), "type": names})
     if rows["type"].has_nulls():
         raise VedetteError(f"{source}: row {rows['type'].is_null().arg_true()[0] + 1} has no type")
     usual_spelling = pl.col("type").mode().max().over(pl.col("type").str.to_lowercase())
@@ -92,20 +97,21 @@ def number_columns(table: pl.DataFrame, source: object) -> list[pl.Series]:
     columns = []
     for column in table.drop(require_column(table, source, *DATE_COLUMNS)):
         is_text = column.dtype == pl.String
-        mostly_numbers = is_text and 2 * column.str.contains(r"^[-+]?\d+([.,]\d+)?$").sum() > column.count()
+        mostly_numbers = is_text and 2 * column.str.contains(_NUMBER).sum() > column.count()
         if column.dtype.is_numeric() or column.dtype == pl.Boolean or mostly_numbers:
             numbers = parse_numbers(column, source)
             columns.append(numbers.set(~numbers.is_finite().fill_null(True), None))
     return columns
 
 
-def _attacks_of_case(path: Path) -> pl.DataFrame:
-    """The findings of the raised incidents, each with its stage as the type."""
-    from vedette.case.case import open_case
+def _read_case(path: Path) -> tuple[pl.DataFrame, date]:
+    """The findings of the raised incidents, each with its stage as the type, and the last day of the logs."""
+    from vedette.case.folder import open_case
 
-    raised = open_case(path).incidents.filter(pl.col("severity") != "low")
-    findings = raised["findings"].explode().drop_nulls().struct.unnest()
-    return findings.select(date=pl.col("start").dt.date(), type=pl.col("stage").cast(pl.String))
+    case = open_case(path)
+    raised = case.incidents.filter(pl.col("severity") != "low").select(incident="id")
+    findings = case.findings.join(raised, on="incident")
+    return findings.select(date=pl.col("start").dt.date(), type="stage"), case.survey.end.date()
 
 
 def _on_calendar(tables: Sequence[Table], calendar: pl.DataFrame) -> dict[str, np.ndarray]:

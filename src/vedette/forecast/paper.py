@@ -54,7 +54,7 @@ class Paper:
             X = latest[oldest : period.end, columns]
             if self.imputation:  # the days before a signal began
                 X = np.where(np.isnan(X), np.nanmean(X[: period.known - oldest], axis=0), X)
-            for kind in np.flatnonzero(known_types[period.end - 1]):
+            for kind in np.flatnonzero(known_types[period.end - 1]).tolist():
                 log_odds, terms = self._fit(X, timeline.attacked[oldest : period.known, kind])
                 prediction.probabilities[period.start : period.end, kind] = expit(log_odds[period.start - oldest :])
                 prediction.influences.extend(_influences(timeline, period, kind, columns, terms))

@@ -49,7 +49,7 @@ class LaggedSignals:
         signal, lag = self.names[column]
         related = [at for at, name in enumerate(self.names) if (name[0] == signal) != (name[1] == lag)]
         rows = np.flatnonzero(~self.missing[: self.known, column])
-        X, y = self.values[np.ix_(rows, related)], self.values[rows, column]
+        X, y = self.values[:, related][rows], self.values[rows, column]
         slopes = np.linalg.solve(X.T @ X + _IMPUTATION_PENALTY * np.eye(len(related)), X.T @ y)
         return np.where(self.missing[:, column], self.values[:, related] @ slopes, self.values[:, column])
 

@@ -34,9 +34,7 @@ def read_table(path: Path | str, *, as_text: bool = False) -> pl.DataFrame:
         table = _parse(content, as_text, path)
     except pl.exceptions.PolarsError as error:
         raise VedetteError(f"{path}: not a readable table: {str(error).strip().splitlines()[0]}") from error
-    return (
-        table.with_columns(pl.selectors.exclude(pl.selectors.nested()).cast(pl.String)) if as_text else table
-    )
+    return table.with_columns(pl.selectors.exclude(pl.selectors.nested()).cast(pl.String)) if as_text else table
 
 
 def read_bytes(path: Path | str) -> bytes:
