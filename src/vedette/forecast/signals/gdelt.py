@@ -14,6 +14,7 @@ from vedette.readers.tables import MOST_BYTES, read_bytes
 # Where the event took place, by the number of columns. Version 2 adds a district to each of three places.
 _COUNTRY_COLUMN = {58: 51, 61: 53}
 _ID, _ACTORS, _GOLDSTEIN, _MENTIONS, _TONE = 0, (6, 16), 30, 31, 34
+_BROKEN: tuple[type[Exception], ...] = (*DAMAGED, zipfile.BadZipFile)
 
 
 def gdelt_signals(paths: Sequence[Path], interests: Interests) -> pl.DataFrame:
@@ -45,7 +46,7 @@ def _exports(path: Path) -> Iterator[bytes]:
             if sum(member.file_size for member in members) > MOST_BYTES:
                 raise VedetteError(f"{path}: unpacks to more than {MOST_BYTES >> 30} GB, the limit")
             yield from map(archive.read, members)
-    except (*DAMAGED, zipfile.BadZipFile) as error:
+    except _BROKEN as error:
         raise VedetteError(f"{path}: damaged or cut off: {error}") from error
 
 
