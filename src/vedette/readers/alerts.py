@@ -4,13 +4,12 @@ import polars as pl
 
 from vedette.model.events import TEXT
 from vedette.model.stages import STAGES
-from vedette.readers.protocols import is_service_port
+from vedette.readers.protocols import is_service_port, swap_ends
 
 _WORDS = {"info": 0.1, "informational": 0.1, "low": 0.3, "minor": 0.3, "medium": 0.6, "moderate": 0.6}
 _WORDS |= {"high": 0.8, "major": 0.8, "critical": 1.0}
 _TACTICS = {name: name for name in STAGES} | {tactic.lower(): name for name, tactic in STAGES.items()}
 _TACTICS["defense-evasion"] = "stealth"
-_OTHER_END = {"src_ip": "dst_ip", "dst_ip": "src_ip", "src_port": "dst_port", "dst_port": "src_port"}
 
 
 def from_priority(priority: pl.Expr) -> pl.Expr:
@@ -38,13 +37,6 @@ def stage_name(tactic: pl.Expr) -> pl.Expr:
 def technique_id(text: pl.Expr) -> pl.Expr:
     """The first ATT&CK technique that ``text`` names."""
     return text.str.extract(r"T[0-9]{4}(?:\.[0-9]{3})?", 0)
-
-
-def swap_ends(rows: pl.DataFrame, where: pl.Expr) -> pl.DataFrame:
-    """``rows`` with source and destination exchanged ``where`` that is true."""
-    return rows.with_columns(
-        pl.when(where).then(other).otherwise(name).alias(name) for name, other in _OTHER_END.items()
-    )
 
 
 def from_opener(alerts: pl.DataFrame, is_reply: pl.Expr | None = None) -> pl.DataFrame:

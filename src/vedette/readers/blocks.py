@@ -1,5 +1,6 @@
 """Text files as blocks of whole lines: large enough to parse quickly, small enough to bound memory."""
 
+import io
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,6 +13,8 @@ from vedette.readers.sources import Source
 BLOCK_BYTES = 32 << 20
 #: A longer line is rejected.
 MOST_LINE_BYTES = 8 << 20
+#: Stands in for a line that was not read, so that it is numbered and counted.
+DAMAGED_LINE = b"?\n"
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -50,6 +53,24 @@ class Block:
         data = self.data[start:end]
         count = count if len(data) == len(self.data) else count_lines(data)
         return Block(data, ((file, first + lines_before, count),), layout)
+
+
+def selected(lines: pl.DataFrame) -> Block:
+    """Some of a block's lines as a block to parse. Its records do not know their origin: ``lines`` does."""
+    return Block(joined_lines(lines["line"]), (("", 1, lines.height),))
+
+
+def rewritten(block: Block, lines: pl.DataFrame) -> Block:
+    """``block`` with other ``lines`` in the place of those with the same ``file`` and ``record``."""
+    text = block.origins().join(lines, on=["file", "record"], how="left", maintain_order="left")["line"]
+    return replace(block, data=joined_lines(text.fill_null("")))
+
+
+def joined_lines(lines: pl.Series) -> bytes:
+    """The bytes of a file with these lines."""
+    file = io.BytesIO()
+    lines.to_frame().write_csv(file, include_header=False, quote_style="never")
+    return file.getvalue()
 
 
 def runs(block: Block, gaps: Iterable[tuple[int, int]]) -> Iterator[tuple[Block, bytes]]:
@@ -93,7 +114,7 @@ def _whole_lines(source: Source) -> Iterator[bytes]:
             rest += data[end:]
             if len(rest) > MOST_LINE_BYTES:
                 source.account.notes.add(f"rejected a line longer than {MOST_LINE_BYTES >> 20} MB, the limit")
-                yield b"?\n"  # stands in for the line, so that it is numbered and counted
+                yield DAMAGED_LINE
                 rest, overlong = b"", True
             data = source.read(stream, BLOCK_BYTES)
     if rest:

@@ -21,7 +21,7 @@ def conform(kind: str, rows: pl.DataFrame, timezone: str) -> pl.DataFrame:
         else _utc(rows, timezone).alias(name)
         for name, dtype in schema.items()
     ).select(*schema)
-    addresses = [_canonical(events[name]) for name in schema if name.endswith("_ip")]
+    addresses = [canonical_addresses(events[name]) for name in schema if name.endswith("_ip")]
     names = [_SPELLINGS[name] for name in schema if name in _SPELLINGS and name in rows.columns]
     return events.with_columns(*addresses, *names)
 
@@ -53,8 +53,8 @@ def per_value(column: pl.Series, meaning: Callable[[str], Any], dtype: Any) -> p
     return column.replace_strict(distinct, meanings, default=None, return_dtype=dtype)
 
 
-def _canonical(column: pl.Series) -> pl.Series:
-    """Each distinct address is checked once; most are IPv4 and already right."""
+def canonical_addresses(column: pl.Series) -> pl.Series:
+    """A column of addresses in canonical form. Each distinct one is checked once; most are IPv4 and already right."""
     distinct = column.unique().drop_nulls().cast(pl.String)
     spellings = {text: canonical_address(text) for text in distinct.filter(~distinct.str.contains(_IPV4))}
     changed = {text: spelling for text, spelling in spellings.items() if spelling != text}
@@ -72,6 +72,11 @@ def canonical_address(text: str) -> str | None:
     except (OSError, ValueError):
         return None
     return address.removeprefix("::ffff:") if "." in address else address
+
+
+def account(name: pl.Expr) -> pl.Expr:
+    """``alice`` for Windows's ``CORP\\Alice`` and ``alice@CORP.LOCAL``, and for Kerberos's ``alice/CORP``."""
+    return name.str.extract(r"^(?:[^\\/]*\\)?([^/@]+)").str.to_lowercase()
 
 
 def _domain(name: pl.Expr) -> pl.Expr:

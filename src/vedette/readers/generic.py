@@ -14,7 +14,7 @@ from vedette.readers.heads import column_names, plain
 from vedette.readers.pairing import Pairing, is_one_way
 from vedette.readers.protocols import HAS_PORTS, flag_bits, flow_state, port_numbers, protocol_names, state_from_counts
 from vedette.readers.sources import Source
-from vedette.readers.times import read_times
+from vedette.readers.times import read_times, seconds_between
 
 _NUMBER = pl.Float64()
 _SHARED = {
@@ -194,14 +194,13 @@ def _lookups(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _flows(rows: pl.DataFrame) -> pl.DataFrame:
-    ends = read_times(rows["end"])
-    lasted = pl.coalesce(ends["time"] - pl.col("time"), ends["clock"] - pl.col("clock")).dt.total_microseconds()
+    lasted = seconds_between(rows, read_times(rows["end"]))
     stated = pl.when(pl.col("state").is_in(_STATES)).then("state")
     return rows.with_columns(pl.col("protocol").fill_null("unknown")).with_columns(
         pl.when(HAS_PORTS).then("src_port"),
         pl.when(HAS_PORTS).then("dst_port"),
         per_value(rows["flags"], flag_bits, pl.UInt8),
-        duration=pl.coalesce("duration", pl.col("milliseconds") / 1e3, lasted / 1e6),
+        duration=pl.coalesce("duration", pl.col("milliseconds") / 1e3, lasted),
         service=per_value(rows["service"], lambda text: None if text == "-" else text.lower(), WORD),
         state=pl.coalesce(stated, flow_state(state_from_counts(), pl.coalesce("dst_packets", "dst_bytes"))),
     )

@@ -13,8 +13,20 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from vedette.model.events import ADDRESS, COUNT, FLAG, PORT, TIME, WORD
+from vedette.readers.conform import canonical_addresses
 from vedette.readers.contract import Batch, used
-from vedette.readers.protocols import ACK, FIN, RST, SYN, flow_state, is_service_port, state_from_counts, tcp_states
+from vedette.readers.protocols import (
+    ACK,
+    FIN,
+    RST,
+    SYN,
+    flow_state,
+    is_service_port,
+    mirrored,
+    state_from_counts,
+    swap_ends,
+    tcp_states,
+)
 from vedette.readers.times import CLOCK
 
 #: More records than this wait on disk, and are paired in parts.
@@ -40,8 +52,8 @@ def is_one_way(rows: pl.DataFrame) -> bool:
     if rows["dst_bytes"].sum() or rows["dst_packets"].sum() or not rows["src_port"].count():
         return False
     ends = rows.filter(col("src_port") != col("dst_port")).select(_end("src"), _end("dst"))
-    mirrored = ends.join(ends, left_on=["src", "dst"], right_on=["dst", "src"], how="semi")
-    return 10 * mirrored.height > rows.height
+    answered = ends.join(ends, left_on=["src", "dst"], right_on=["dst", "src"], how="semi")
+    return 10 * answered.height > rows.height
 
 
 class Pairing(ExitStack):
@@ -57,6 +69,7 @@ class Pairing(ExitStack):
         """Keep the sound ``rows``, and give back the others to be counted."""
         absent = [pl.lit(None, dtype).alias(name) for name, dtype in _SCHEMA.items() if name not in rows.columns]
         rows = rows.with_columns(absent).cast(_SCHEMA, strict=False)  # type: ignore[arg-type]
+        rows = rows.with_columns(canonical_addresses(rows[name]) for name in ("src_ip", "dst_ip"))
         sound = pl.all_horizontal(col("src_ip", "dst_ip", "protocol").is_not_null())
         sound &= col("time").is_not_null() | col("clock").is_not_null()
         yield Batch("flow", rows.filter(~sound))
@@ -141,7 +154,7 @@ def _conversations(rows: pl.DataFrame) -> pl.DataFrame:
     sides = rows.select(
         "end",
         conversation=col("first").cum_sum().set_sorted(),
-        **{name: pl.when(ours).then(name).otherwise(_mirrored(name)) for name in _COUNTS},
+        **{name: pl.when(ours).then(name).otherwise(mirrored(name)) for name in _COUNTS},
         src_flags=pl.when(ours).then("flags").otherwise(0),
         dst_flags=pl.when(~ours).then("flags").otherwise(0),
         for_src=pl.when(ours).then("evidence"),
@@ -154,19 +167,15 @@ def _conversations(rows: pl.DataFrame) -> pl.DataFrame:
     # A record with no partner is a reply only if it comes from a service's port and is no probe.
     alone = (col("for_src") < 0) & is_service_port(col("src_port")) & ~is_service_port(col("dst_port"))
     turned = pl.when(col("for_dst").is_null()).then(alone).otherwise(col("for_dst") > col("for_src"))
-    turning = [*_COUNTS, "src_ip", "dst_ip", "src_port", "dst_port", "src_flags", "dst_flags"]
-    flows = flows.with_columns(pl.when(turned).then(_mirrored(name)).otherwise(name).alias(name) for name in turning)
+    flows = swap_ends(flows, turned)
     for unit in ("bytes", "packets"):  # a sum of nothing is 0, but what was not recorded stays null
         recorded = rows.filter("first")[f"src_{unit}"].is_not_null()
         flows = flows.with_columns(pl.when(recorded).then(f"{side}_{unit}") for side in ("src", "dst"))
     replies = pl.coalesce("dst_packets", "dst_bytes", col("for_dst").is_not_null().cast(COUNT))
     by_flags = tcp_states(col("src_flags").fill_null(0), col("dst_flags").fill_null(0))
-    tcp = pl.when(col("src_flags") + col("dst_flags") > 0).then(by_flags).otherwise(state_from_counts().cast(WORD))
+    dropped = pl.when(col("blocked") & (replies == 0)).then(pl.lit("S0", WORD))
+    tcp = dropped.when(col("src_flags") + col("dst_flags") > 0).then(by_flags).otherwise(state_from_counts().cast(WORD))
     return flows.with_columns(
         duration=(col("end") - col("start")) / 1e6,
         state=pl.when(col("src_packets") == 0).then(pl.lit("OTH", WORD)).otherwise(flow_state(tcp, replies)),
     )
-
-
-def _mirrored(name: str) -> str:
-    return name.replace("src", "dst") if name.startswith("src") else name.replace("dst", "src")

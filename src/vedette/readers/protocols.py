@@ -51,6 +51,17 @@ def is_service_port(port: pl.Expr) -> pl.Expr:
     return (port < 1024) | port.is_in(_SERVICE_PORTS)
 
 
+def mirrored(name: str) -> str:
+    """``dst_port`` for ``src_port``, and the other way round."""
+    return {"src": "dst", "dst": "src"}[name[:3]] + name[3:]
+
+
+def swap_ends(rows: pl.DataFrame, where: pl.Expr) -> pl.DataFrame:
+    """``rows`` with all that they say of source and destination exchanged ``where`` that is true."""
+    names = [name for name in rows.columns if name.startswith(("src_", "dst_"))]
+    return rows.with_columns(pl.when(where).then(mirrored(name)).otherwise(name).alias(name) for name in names)
+
+
 def flag_bits(text: str) -> int:
     """TCP flags from their letters (``...AP.S.``) or from their number."""
     try:
@@ -107,9 +118,11 @@ def state_from_counts() -> pl.Expr:
     sent, replies = pl.col("src_packets"), pl.col("dst_packets")
     # A refusal answers each SYN with one packet that carries nothing.
     refused = (sent == replies) & (replies <= 3) & (pl.col("dst_bytes") <= 40 * replies)
+    # Nobody sends data without an answer: the answer took another way.
+    carried_data = pl.col("src_bytes") > 100 * sent
     return (
         pl.when(pl.coalesce(replies, "dst_bytes") == 0)
-        .then(pl.lit("S0"))
+        .then(pl.when(carried_data).then(pl.lit("OTH")).otherwise(pl.lit("S0")))
         .when(refused)
         .then(pl.lit("REJ"))
         .when(pl.coalesce(replies, "dst_bytes") > 0)

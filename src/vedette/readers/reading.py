@@ -16,7 +16,8 @@ from vedette.readers.copies import OPENING_BYTES, find_copies
 from vedette.readers.generic import TABLE, kind_of
 from vedette.readers.heads import column_names
 from vedette.readers.sites import at_site, site_of
-from vedette.readers.sources import Source
+from vedette.readers.sources import HEAD_BYTES, Source
+from vedette.readers.wrappers import container_of, envelopes_of
 
 
 @cache
@@ -43,8 +44,23 @@ def recognise(sources: Sequence[Source], settings: Settings | None = None) -> No
 
 def _recognise(source: Source, columns: Mapping[str, str]) -> bytes:
     """Sets the source's format, and returns the head that showed it."""
-    head = source.head().removeprefix(b"\xef\xbb\xbf")
+    source.unwrap = ()
+    head = source.head()
+    if container := container_of(head):
+        source.unwrap = (container,)
+        head = source.head()
+    bare = source.unwrap
+    for envelope in envelopes_of(head):
+        source.unwrap = (*bare, envelope)
+        if name := _format_of(inner := source.head(), columns):
+            source.account.format = name
+            return inner
+    source.unwrap = bare
     source.account.format = _format_of(head, columns)
+    if not source.account.format and len(head) > HEAD_BYTES // 2 and b"\n" not in head:
+        source.account.format = _format_of(source.head_after_first_line(), columns)
+    if not source.account.format and head.startswith((b"\xff\xfe", b"\xfe\xff")):
+        source.account.notes.add("not read: it is UTF-16, and must be saved as UTF-8")
     return head
 
 

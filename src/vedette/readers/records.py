@@ -14,7 +14,7 @@ from typing import Any
 import polars as pl
 from polars.exceptions import PolarsError
 
-from vedette.readers.blocks import Block
+from vedette.readers.blocks import Block, joined_lines
 from vedette.readers.heads import NESTED
 from vedette.readers.numbers import as_numbers
 
@@ -144,7 +144,7 @@ def _nested(types: Mapping[tuple[str, ...], Any], inner: bool = False) -> dict[s
 
 
 def _text(lines: pl.DataFrame, line: pl.Expr) -> bytes:
-    return lines.select((line + "\n").str.join("")).item().encode()
+    return joined_lines(lines.select(line).to_series())
 
 
 def _typed(lines: pl.DataFrame, loose: pl.DataFrame | None, types: Types, decimal_comma: bool = False) -> pl.DataFrame:

@@ -2,17 +2,25 @@
 
 import io
 import os
+import sys
+import tempfile
+import weakref
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import IO
 
-from vedette.readers.compression import DAMAGED, decompressed
+from vedette.readers.compression import RefusedError, check_expansion, decompressed
 
 HEAD_BYTES = 1 << 16
+CUT_OFF = "cut off or damaged: read up to the damage"
+#: How many archives may lie one within another.
+MOST_ARCHIVE_DEPTH = 3
+_MOST_FIRST_LINE_BYTES = 512 << 20
 Unwrap = Callable[[IO[bytes]], IO[bytes]]
 
 
@@ -44,8 +52,8 @@ class Source:
     offset: int = 0
     #: Whether another source holds all of this one.
     is_copy: bool = False
-    #: Turns the stored content into one record on each line, where it is an array, an export or the like.
-    unwrap: Unwrap | None = None
+    #: Steps that turn the stored content into one record on each line: see ``wrappers``.
+    unwrap: tuple[Unwrap, ...] = ()
     #: Days on which the other files of the run have events, for a format that does not write the year.
     nearby: Sequence[date] = ()
     account: Account = field(default_factory=Account)
@@ -55,30 +63,57 @@ class Source:
         """The decompressed content."""
         with self.opener() as file:
             stream = decompressed(file)
-            yield self.unwrap(stream) if self.unwrap else stream
+            for step in self.unwrap:
+                stream = step(stream)
+            yield stream
 
     def read(self, stream: IO[bytes], count: int) -> bytes:
         """Up to ``count`` bytes of ``stream``. Damage ends the content early, with a note."""
         parts = []
         try:
-            # A decompressor drops what it has gathered when it fails, so gather outside it.
             while count and (part := stream.read1(count)):  # type: ignore[attr-defined]
                 parts.append(part)
                 count -= len(part)
-        except DAMAGED:
-            self.account.notes.add("cut off or damaged: read up to the damage")
+        except OSError as error:
+            self.account.notes.add(_stop_note(error))
         return b"".join(parts)
 
     def head(self) -> bytes:
         """The first bytes, by which the format is recognised."""
         with self.open() as stream:
-            return self.read(stream, HEAD_BYTES)
+            return self.read(stream, HEAD_BYTES).removeprefix(b"\xef\xbb\xbf")
+
+    def head_after_first_line(self) -> bytes:
+        """The head of a file whose first line is too long to show anything."""
+        with self.open() as stream:
+            for _ in range(_MOST_FIRST_LINE_BYTES // HEAD_BYTES):
+                _, found, rest = (data := self.read(stream, HEAD_BYTES)).partition(b"\n")
+                if found or not data:
+                    return rest + self.read(stream, HEAD_BYTES)
+        return b""
+
+
+def _stop_note(error: OSError) -> str:
+    return f"read no further: {error}" if isinstance(error, RefusedError) else CUT_OFF
 
 
 def find_sources(paths: Iterable[str | Path]) -> list[Source]:
-    """Every file in and under ``paths``, once each, in the order of their names."""
+    """Every file in and under ``paths``, once each, in the order of their names. ``-`` is standard input.
+
+    The files within an archive are named as if it were a folder.
+    """
     seen: set[tuple[int, int]] = set()
-    return [source for path in paths for source in _walk(Path(path), seen, named=True)]
+    files = [
+        source
+        for path in dict.fromkeys(paths)
+        for source in ([_saved("-", _pieces(sys.stdin.buffer))] if path == "-" else _walk(Path(path), seen, named=True))
+    ]
+    sources = [source for file in files for source in _unpacked(file, _Budget(file.size))]
+    names = Counter[str]()
+    for source in sources:  # an archive may hold two files of one name
+        names[source.name] += 1
+        source.name += f" ({names[source.name]})" * (names[source.name] > 1)
+    return sources
 
 
 def _walk(path: Path, seen: set[tuple[int, int]], named: bool = False) -> Iterator[Source]:
@@ -88,9 +123,72 @@ def _walk(path: Path, seen: set[tuple[int, int]], named: bool = False) -> Iterat
     if (status.st_dev, status.st_ino) in seen:
         return
     seen.add((status.st_dev, status.st_ino))
-    if path.is_dir():
+    name = _printable(os.fspath(path))
+    if path.is_dir() and (named or os.access(path, os.R_OK | os.X_OK)):
         for child in sorted(path.iterdir()):
             yield from _walk(child, seen)
-    elif path.is_file():
-        name = os.fsencode(path).decode(errors="backslashreplace")
+    elif path.is_file() or path.is_dir():  # a folder that may not be read is noted, like such a file
         yield Source(name, partial(open, path, "rb"), status.st_size, status.st_mtime)
+    elif named and path.is_fifo():  # one that merely lies in a folder might never be written to
+        with path.open("rb") as pipe:
+            yield _saved(name, _pieces(pipe))
+
+
+def _printable(name: str) -> str:
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def _pieces(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(stream.read, 1 << 20), b"")
+
+
+def _saved(name: str, pieces: Iterable[bytes], modified: float | None = None) -> Source:
+    """What can be read only once, kept in a temporary file for as long as the source is in use."""
+    handle, path = tempfile.mkstemp(prefix="vedette-")
+    source = Source(name, partial(open, path, "rb"), 0, modified)
+    weakref.finalize(source.opener, Path(path).unlink, missing_ok=True)
+    with os.fdopen(handle, "wb") as file:
+        try:
+            for piece in pieces:
+                source.size += file.write(piece)
+        except OSError as error:
+            if error.errno:  # the disk's trouble, not the content's
+                raise
+            source.account.notes.add(_stop_note(error))
+    return source
+
+
+@dataclass
+class _Budget:
+    """The size of an outermost archive, and of all that has come out of it at any depth."""
+
+    packed: int
+    unpacked: int = 0
+
+
+def _unpacked(source: Source, budget: _Budget, depth: int = 0) -> Iterator[Source]:
+    """The source itself or, if it is an archive, its files; and then the archive too, if it has a note."""
+    if not _is_archive(source):
+        yield source
+        return
+    from vedette.readers.archives import members
+
+    try:
+        if depth == MOST_ARCHIVE_DEPTH:
+            raise RefusedError(f"archives lie more than {MOST_ARCHIVE_DEPTH} deep, the limit")
+        with source.opener() as file:
+            for member in members(file):
+                budget.unpacked += member.size
+                check_expansion(budget.unpacked if depth else 0, budget.packed)
+                inner = _saved(f"{source.name}/{_printable(member.name)}", member.pieces, member.modified)
+                yield from _unpacked(inner, budget, depth + 1)
+    except OSError as error:
+        if error.errno:
+            raise
+        yield Source(source.name, partial(open, os.devnull, "rb"), 0, account=Account(notes={_stop_note(error)}))
+
+
+def _is_archive(source: Source) -> bool:
+    with suppress(OSError), source.opener() as file:
+        return file.peek(4).startswith(b"PK\x03\x04") or decompressed(file).read(262).endswith(b"ustar")
+    return False

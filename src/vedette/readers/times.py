@@ -44,6 +44,12 @@ def read_times(text: pl.Series, day_first: bool | None = None) -> pl.DataFrame:
     return times.hstack(others).select(pl.coalesce("time", "stated"), pl.coalesce("clock", "local"), "note")
 
 
+def seconds_between(starts: pl.DataFrame, ends: pl.DataFrame) -> pl.Series:
+    """The durations between two results of :func:`read_times`."""
+    lasted = (ends["time"] - starts["time"]).fill_null(ends["clock"] - starts["clock"])
+    return lasted.dt.total_microseconds() / 1e6
+
+
 def _as_the_first(text: pl.Series) -> dict[str, pl.Expr]:
     """Reads all values that are spelled like the first."""
     first = text.drop_nulls().first()

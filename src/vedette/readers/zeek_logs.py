@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from vedette.model.events import ADDRESS, COUNT, FLAG, PORT, TEXT, WORD
+from vedette.readers.conform import account
 
 NUMBER = pl.Float64()
 LIST = pl.List(TEXT)
@@ -160,11 +161,6 @@ NOTICE = Log(
 )
 
 
-def _account(name: str) -> pl.Expr:
-    """``pbeesly`` for ``PBeesly/DMEVALS.LOCAL``, as Windows names the same account."""
-    return col(name).str.extract(r"^(?:[^\\/]*\\)?([^/@]+)").str.to_lowercase()
-
-
 # Every client first asks without a password, and is told that one is needed. That is no failure.
 _is_prompt = col("error_msg") == "KDC_ERR_PREAUTH_REQUIRED"
 KERBEROS = Log(
@@ -174,7 +170,7 @@ KERBEROS = Log(
     END_COLUMNS
     | {
         "service": pl.lit("kerberos"),
-        "user": _account("client"),
+        "user": account(col("client")),
         "success": pl.when(_is_prompt).then(None).otherwise("success"),
         "method": col("request_type"),
         "target": col("service"),
@@ -189,7 +185,7 @@ NTLM = Log(
     END_COLUMNS
     | {
         "service": pl.lit("ntlm"),
-        "user": _account("username"),
+        "user": account(col("username")),
         "success": col("success"),
         "target": col("server_nb_computer_name"),
         "message": "from " + col("hostname").replace("", None),
@@ -204,7 +200,7 @@ RDP = Log(
     END_COLUMNS
     | {
         "service": pl.lit("rdp"),
-        "user": _account("cookie"),
+        "user": account(col("cookie")),
         "method": col("security_protocol"),
         "message": col("result"),
     },

@@ -1,0 +1,69 @@
+"""Apache and nginx access logs: the common and combined formats, with or without the virtual host in front."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from vedette.model.settings import Settings
+from vedette.readers.blocks import blocks
+from vedette.readers.contract import Batch, Format
+from vedette.readers.heads import lines_match
+from vedette.readers.sources import Source
+
+col = pl.col
+_OPENING = r'(?:\S+ ){3,}\[\d\d/[A-Za-z]{3}/\d{4}:[\d:.]+ [-+]\d{4}\] "'
+#: Stands in for an escaped quote while a line is split at its quotes. Servers escape control characters.
+_QUOTE = "\x01"
+_PARTS = ("before", "request", "outcome", "referrer", "gap", "user_agent", "rest")
+
+
+def read(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
+    for block in blocks(sources):
+        yield Batch("http", _requests(block.lines(), escaped=b"\\" in block.data))
+
+
+def _requests(lines: pl.DataFrame, escaped: bool) -> pl.DataFrame:
+    line = col("line").str.replace_many([r"\\", r"\""], ["\\", _QUOTE]) if escaped else col("line")
+    parts = line.str.splitn('"', len(_PARTS)).struct.rename_fields(list(_PARTS)).struct.unnest()
+    before = col("before").str.strip_chars()
+    words = col("words").struct
+    # `host:port client identity user [time zone]`; a user's name may have spaces.
+    has_site = (words[1] != "-") & words[1].str.contains(r"^(?:[0-9]+\.[0-9.]+|[0-9a-fA-F]*:[0-9a-fA-F:.]+)$")
+    request, outcome = col("request").struct, col("outcome").struct
+    is_request = request[1].is_not_null()
+
+    def text(value: pl.Expr) -> pl.Expr:
+        value = pl.when(value != "-").then(value)
+        return value.str.replace_all(_QUOTE, '"', literal=True) if escaped else value
+
+    return (
+        lines.lazy()
+        .select("file", "record", parts)
+        .with_columns(
+            col("request").str.splitn(" ", 2),
+            col("outcome").str.splitn(" ", 4),
+            words=before.str.splitn(" ", 5),
+            stamp=before.str.splitn("[", 2).struct[1],
+        )
+        .with_columns(has_site=has_site, status=outcome[1].cast(pl.UInt16, strict=False))
+        .select(
+            "file",
+            "record",
+            "status",
+            time=pl.when(col("status").is_not_null())
+            .then("stamp")
+            .str.to_datetime("%d/%b/%Y:%H:%M:%S%.f %z]", time_unit="us", strict=False),
+            src_ip=pl.when("has_site").then(words[1]).otherwise(words[0]),
+            server_name=pl.when("has_site").then(words[0]),
+            user=text(pl.when("has_site").then(words[3]).otherwise(words[2])),
+            method=pl.when(is_request & (request[0].str.len_bytes() < 20)).then(request[0]),
+            uri=text(pl.coalesce(request[1].str.replace(r" HTTP/[0-9.]+$", ""), request[0])),
+            dst_bytes=outcome[2].replace("-", "0"),
+            referrer=text(col("referrer")),
+            user_agent=text(col("user_agent")),
+        )
+        .collect(engine="in-memory")
+    )
+
+
+FORMATS = [Format("access-log", lambda head: lines_match(head, _OPENING), read, priority=2)]
