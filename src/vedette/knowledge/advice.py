@@ -5,6 +5,7 @@ meet here: public knowledge of techniques, knowledge of the adversary, and the o
 last word.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -17,9 +18,8 @@ from vedette.model.findings import Finding, Incident
 from vedette.model.text import plural
 from vedette.summarise.network import Network
 
-_MOST_TECHNIQUES, _MOST_NAMED = 3, 4
-#: A finding this weak is context for the others, and no ground for blocking its peer.
-_WEAK = 0.25
+_MOST_STAGES, _MOST_NAMED = 4, 4
+_WEAK = 0.2
 #: Detectors whose findings rest on knowledge of the adversary, and what that knowledge is.
 _ADVERSARY = {"intel": "your threat intelligence", "signature": "a signature of several steps"}
 
@@ -41,23 +41,19 @@ def listed(names: Iterable[str]) -> str:
 
 
 def _advice(incident: Incident, graph: Graph, around: Surroundings) -> Advice:
-    leading: dict[str, tuple[Entry, Finding]] = {}
-    for finding in incident.findings:
-        entry = graph.guidance(finding.technique, finding.stage)
-        leading.setdefault(entry.id, (entry, finding))
-    steps = list(leading.values())[:_MOST_TECHNIQUES]
+    steps = _leading(incident, graph)
     entries = [entry for entry, _ in steps]
     block, spare = _hostile(incident, around)
     sources = [name for name in incident.suspects if name not in around.shared]
     accounts = around.accounts_from(sources, incident.start)
     cves = list(dict.fromkeys(name for finding in incident.findings for name in cited_cves(finding)))
-    contain = [*_cut_off(incident, block, accounts, around), *(entry.contain for entry in entries)]
+    contain = [*_cut_off(incident, block, accounts, around), *_entered(incident), *(entry.contain for entry in entries)]
     contain += _leave_alone(incident, spare, around)
-    remove = [entry.remove.replace("{host}", _affected(finding, around)) for entry, finding in steps]
+    remove = [_filled(entry.remove, finding, around) for entry, finding in steps]
     remove += [f"Check whether the target has {listed(cves)}, and patch it."] if cves else []
     return Advice(
-        what=" ".join([*(f"{entry.what.removesuffix('.')} ({entry.id})." for entry in entries), *_known(incident)]),
-        why=" ".join(entry.why for entry in entries),
+        what=" ".join([*dict.fromkeys(f"{entry.what[:-1]} ({entry.id})." for entry in entries), *_known(incident)]),
+        why=" ".join(dict.fromkeys(entry.why for entry in entries)),
         contain=list(dict.fromkeys(contain)),
         remove=list(dict.fromkeys(remove)),
         prevent=list(dict.fromkeys(entry.prevent for entry in entries)),
@@ -68,13 +64,28 @@ def _advice(incident: Incident, graph: Graph, around: Surroundings) -> Advice:
     )
 
 
+def _leading(incident: Incident, graph: Graph) -> list[tuple[Entry, Finding]]:
+    """The strongest finding of each of the strongest stages, with the text on its technique, in order of time."""
+    per_stage: dict[str, Finding] = {}
+    for finding in _sound(incident):
+        per_stage.setdefault(finding.stage, finding)
+    chosen = sorted(list(per_stage.values())[:_MOST_STAGES], key=lambda finding: finding.start)
+    return [(graph.guidance(finding.technique, finding.stage), finding) for finding in chosen]
+
+
+def _sound(incident: Incident) -> list[Finding]:
+    """The findings to act on. Weak ones are only context for the others."""
+    return [finding for finding in incident.findings if finding.score > _WEAK] or incident.findings
+
+
 def _hostile(incident: Incident, around: Surroundings) -> tuple[list[str], list[str]]:
     """The attacker's addresses and names that can be blocked, and whatever is involved but shared."""
-    strong = [finding for finding in incident.findings if finding.score >= min(_WEAK, incident.findings[0].score)]
+    if all("background" in finding.evidence for finding in incident.findings):
+        return [], []  # the internet's daily probing comes from other addresses tomorrow
     names = [name for name in incident.suspects if around.is_outside(name)]
     names += [
         name
-        for finding in strong
+        for finding in _sound(incident)
         for name in infrastructure_of(finding)
         if around.is_outside(name) or name in around.shared
     ]
@@ -107,20 +118,26 @@ def _leave_alone(incident: Incident, spare: list[str], around: Surroundings) -> 
     for meaning in dict.fromkeys(around.shared[name] for name in spare):
         names = [name for name in spare if around.shared[name] == meaning]
         if any(name in incident.suspects for name in names):
-            instead = "look in its own logs for the client behind this"
+            instead = "use its own logs to find the client or program behind this"
         else:
             instead = "stop the program that calls it, or filter the exact name or URL"
         steps.append(f"Leave {listed(names)} reachable ({meaning}); {instead}.")
     return steps
 
 
-def _affected(finding: Finding, around: Surroundings) -> str:
-    """The host to repair: the subject or, where that is an outsider, what it attacked."""
-    if not around.is_outside(finding.subject):
-        return finding.subject
-    return (
-        listed(targets_of(finding) or [name for name in others_of(finding) if around.is_own_host(name)]) or "the target"
-    )
+def _filled(text: str, finding: Finding, around: Surroundings) -> str:
+    """A text with the hosts to repair in place of ``{host}`` and ``{target}``."""
+    targets = listed(targets_of(finding))
+    host = finding.subject
+    if around.is_outside(host):
+        host = targets or listed(filter(around.is_own_host, others_of(finding))) or "the target"
+    return re.sub("{(host|target)}", lambda match: host if match[1] == "host" else targets or host, text)
+
+
+def _entered(incident: Incident) -> list[str]:
+    hosts = dict.fromkeys(finding.evidence.get("entered") for finding in _sound(incident))
+    others = [host for host in hosts if host and host not in incident.suspects]
+    return [f"Treat {listed(others)} as compromised until shown otherwise."] if others and incident.raised else []
 
 
 def _known(incident: Incident) -> list[str]:

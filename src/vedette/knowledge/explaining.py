@@ -121,7 +121,7 @@ def _explained(entry: Entry, graph: Graph) -> Explanation:
     return Explanation(
         id=entry.id,
         kind=entry.kind,
-        **{key: text.replace("{host}", "this host") for key, text in texts.items()},
+        **{key: text.replace("{host}", "this host").replace("{target}", "the target") for key, text in texts.items()},
         look_alikes="",
         note=" ".join(notes),
         url=page_of(entry.id),

@@ -96,7 +96,7 @@ def _seen_shared(addresses: list[str], network: Network, suspects: list[str]) ->
     signs = [
         ("used by other hosts too", bystanders.filter(col("src_ip").n_unique().over("dst_ip") >= _MANY)["dst_ip"]),
         ("shared by several sites", served.filter(col("domain").n_unique().over("address") >= _MANY)["address"]),
-        (f"part of {_SERVICE}", served.filter("well_known")["address"]),
+        (_SERVICE, served.filter("well_known")["address"]),
         (CDN, _behind_cdn(served, network)),
         (PROXY, outside.filter(col("dst_port").is_in(_PROXY_PORTS))["dst_ip"]),
         (PROXY, network[REQUESTS].filter(chosen, "proxied", col("served") > 0, network.is_home("src_ip"))["dst_ip"]),

@@ -120,7 +120,7 @@ def _listed_ranges(affected: str, vendor: str, product: str) -> list[Range]:
 def _written_ranges(description: str, product: str) -> list[Range]:
     """Only versions that directly follow the name count: a "plugin for WordPress" is not WordPress."""
     name = r"(?<!for )(?<![\w.-])" + r"[\W_]+".join(map(re.escape, product.split())) + r"(?![\w+])"
-    clauses = re.findall(name + _CLAUSE, description.lower())
+    clauses = re.findall(name + _CLAUSE, " ".join(description.lower().split()))
     return [span for clause in clauses for span in ranges_in(f"{clause} ")]
 
 

@@ -138,12 +138,13 @@ def _from_table(table: pl.DataFrame, path: Path) -> pl.DataFrame:
         if name is None or (table.schema[name].is_nested() and table.schema[name] != pl.List(pl.String)):
             return pl.lit(None, pl.String)
         values = pl.nth(table.columns.index(name))
-        return values.list.join(";") if table.schema[name].is_nested() else values
+        return values.list.join(";") if table.schema[name].is_nested() else values.str.normalize("NFKC")
 
     ids = ("cve id", "cve", "id", "name")
     texts = ("description", "summary", "short description", "text")
     require_column(table, path, "id", *ids)
     require_column(table, path, *texts)
+    score = column("cvss", "base score", "cvss score").str.replace(",", ".").cast(pl.Float64, strict=False)
     return table.select(
         id=column(*ids).str.replace("^(?i)cve-", "CVE-"),
         published=column("published", "date published", "published date", "date"),
@@ -151,7 +152,7 @@ def _from_table(table: pl.DataFrame, path: Path) -> pl.DataFrame:
         description=column(*texts),
         rejected=column("state", "status").str.contains("(?i)^(reject|reserved)").fill_null(False),
         cwe=column("cwe", "cwe id", "cwes").str.to_uppercase(),
-        cvss=column("cvss", "base score", "cvss score").str.replace(",", ".").cast(pl.Float64, strict=False),
+        cvss=pl.when(score.is_between(0, 10)).then(score),
         vector=column("cvss vector", "vector"),
         exploited=column("exploited", "kev").str.contains("(?i)^(true|yes|1)$").fill_null(False),
         products=column("products", "product").str.to_lowercase().str.replace_all(r"[^\w;+]+|_", " "),
