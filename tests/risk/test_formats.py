@@ -39,6 +39,13 @@ def test_the_chapters_xml_alone_carries_the_whole_network():
     assert probabilities(bare) == pytest.approx(probabilities(tree))
 
 
+def test_a_prior_edited_in_the_chapters_xml_is_used():
+    written = risk.dumps(risk.loads(EVERY_GATE), "xml")
+    edited = written.replace('"true">0.1<', '"true">0.3<').replace('"false">0.9<', '"false">0.7<')
+    leaf = risk.loads(edited).nodes["a"]
+    assert (leaf.prior, len(leaf.evidence)) == (0.3, 1)
+
+
 @pytest.mark.parametrize("arc", ['parent="{}" child="top"', 'parent="top" child="{}"'])
 def test_the_chapters_xml_is_read_with_arcs_either_way(arc):
     tree = risk.loads(f"""<bayes_network>

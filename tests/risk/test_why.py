@@ -27,11 +27,17 @@ def test_the_likeliest_path_counts_a_shared_leaf_once():
     assert risk.likeliest_path(risk.assess(TREE, observed=dict.fromkeys(["a", "shared", "alone"], False))).is_empty()
 
 
-def test_sensitivity_is_what_changing_each_prior_gives(finding):
+def test_the_likeliest_path_is_the_likeliest_explanation_of_a_gate_that_was_seen():
+    tree = risk.loads("nodes: {in: {or: [mail, flaw], weights: {mail: 0.02}}, mail: 0.1, flaw: 0.001}")
+    assert risk.likeliest_path(risk.assess(tree, observed=["in"]))["node"].to_list() == ["mail", "in"]
+
+
+@pytest.mark.parametrize("method", ["diagram", "junction-tree"])
+def test_sensitivity_is_what_changing_each_prior_gives(finding, method):
     situation = risk.Situation([finding("discovery")])
-    rows = risk.sensitivity(risk.assess(TREE, situation))
+    rows = risk.sensitivity(risk.assess(TREE, situation, method=method))
     assert rows.height == 4
-    assert rows["swing"].is_sorted(descending=True)
+    assert rows["swing"].round(9).is_sorted(descending=True)
     for name, prior, high in rows.select("node", "prior", "high").iter_rows():
         doubled = risk.parse({"nodes": DOCUMENT["nodes"] | {name: 2 * prior / (1 + prior)}})
         assert risk.assess(doubled, situation).probability == pytest.approx(high)

@@ -7,10 +7,11 @@ from vedette.risk.document import dump, parse
 from vedette.risk.formats import dumps, load, loads
 from vedette.risk.log import acknowledge, crossing_table, logged, record
 from vedette.risk.over_time import crossings, timeline
+from vedette.risk.path import likeliest_path
 from vedette.risk.repository import scenarios
 from vedette.risk.situation import Situation, read_forecast
 from vedette.risk.tree import Tree
-from vedette.risk.why import evidence_weights, likeliest_path, rank_defences, sensitivity
+from vedette.risk.why import evidence_weights, rank_defences, sensitivity
 
 __all__ = [
     "Assessment",

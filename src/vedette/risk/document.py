@@ -49,7 +49,7 @@ def node_fields(written: Any) -> Document:
 def _plain(value: Any) -> Any:
     """Dataclasses as mappings, without the fields that have their default."""
     if is_dataclass(value):
-        usual = {f.name: f.default if f.default_factory is MISSING else {} for f in fields(value)}
+        usual: Document = {f.name: f.default if f.default_factory is MISSING else {} for f in fields(value)}
         return {key: _plain(getattr(value, key)) for key in usual if getattr(value, key) != usual[key]}
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import timedelta
 from difflib import get_close_matches
 from typing import Any
@@ -81,7 +81,7 @@ def by_name(convert: Convert, noun: str = "") -> Convert:
     }
 
 
-def record(value: Any, fields: dict[str, Convert]) -> dict[str, Any]:
+def record(value: Any, fields: Mapping[str, Convert]) -> dict[str, Any]:
     """A mapping with known keys, in any letter case."""
     converted = {}
     for written, item in mapping(value).items():

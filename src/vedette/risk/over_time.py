@@ -21,7 +21,7 @@ from vedette.risk.situation import Situation
 from vedette.risk.tree import Tree
 
 _COLUMNS = pl.Schema(
-    {"time": TIME, "asset": pl.String, "node": pl.String, "probability": pl.Float64, "level": pl.String}
+    {"time": TIME, "asset": pl.String(), "node": pl.String(), "probability": pl.Float64(), "level": pl.String()}
 )
 
 
@@ -88,7 +88,8 @@ def _moments(tree: Tree, situation: Situation) -> list[_Moment]:
     steps = [situation.start, *(time for time in priors.changes() if situation.start < time <= situation.end)]
     priors_from = [priors.at(time) for time in steps]
     columns: dict[tuple[int, frozenset[object]], int] = {}
-    questions, asked = [], []
+    questions: list[Question] = []
+    asked = []
     for asset, history in histories(tree, situation).items():
         for time in sorted(set(_times(asset, history, steps))):
             if time <= situation.end:

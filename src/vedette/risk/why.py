@@ -1,44 +1,20 @@
-"""Why the goal has its probability, and what would change it. Each function explains an `Assessment`."""
+"""What the goal's probability rests on, and what would change it. Each function explains an `Assessment`."""
 
-import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from vedette.model.events import TIME
 from vedette.risk.assessment import Assessment, ask
 from vedette.risk.inference import Method, Question, infer
-from vedette.risk.inference.circuit import AND, NOT, VARIABLE, Circuit, compile_tree
 from vedette.risk.tree import Defence
 
-#: How many ways to make it true, and to make it false, are kept for each part of a tree.
-BEAM = 16
+_FEW_LEAVES = 1000
 
-# A way is a set of variables with the state that each must have.
-_Way = frozenset[tuple[int, bool]]
-
-
-def likeliest_path(assessment: Assessment) -> pl.DataFrame:
-    """The steps of the most probable way to the goal, leaves before the gates that they open.
-
-    A way is a smallest set of leaves that reaches the goal, and weighs the product of their probabilities today.
-    The search keeps the best `BEAM` ways at each gate, which can miss the best only where branches share leaves.
-    """
-    tree = assessment.tree
-    probabilities = dict(assessment.nodes.select("node", "probability").iter_rows())
-    circuit = compile_tree(tree, [tree.goal])
-    chances = [probabilities[node] if kind == "leaf" else chance for kind, node, chance in circuit.variables]
-    ways = _ways(circuit, chances)[circuit.wires[tree.goal]][True]
-    steps = []
-    if ways:
-        states = circuit.run(lambda variable: np.bool_((variable, True) in ways[0]), np.False_)
-        on_path = {tree.goal}
-        for name in reversed(circuit.wires):
-            if name in on_path and states[circuit.wires[name]]:
-                steps.append((name, tree.nodes[name].label, probabilities[name]))
-                on_path.update(tree.nodes[name].children)
-    return pl.DataFrame(steps[::-1], {"node": pl.String, "label": pl.String, "probability": pl.Float64}, orient="row")
+# For each ratio, the goal with each leaf's odds scaled by it; and whether that is exact.
+_Scaled = tuple[list[NDArray[np.float64]], bool]
 
 
 def evidence_weights(assessment: Assessment) -> pl.DataFrame:
@@ -64,25 +40,16 @@ def evidence_weights(assessment: Assessment) -> pl.DataFrame:
 
 
 def sensitivity(assessment: Assessment, factor: float = 2.0) -> pl.DataFrame:
-    """The goal with the odds of each leaf's prior divided (``low``) and multiplied (``high``) by ``factor``.
-
-    Scaling a leaf's odds is the same as evidence with that likelihood ratio, so Bayes' rule gives every row from
-    the leaves' probabilities today and their probabilities given the goal: one inference, however many leaves.
-    """
-    tree, goal = assessment.tree, assessment.probability
+    """The goal with the odds of each leaf's prior divided (``low``) and multiplied (``high``) by ``factor``."""
+    tree = assessment.tree
     leaves = assessment.nodes.filter(pl.col("node").is_in(tree.leaves))
-    today = given_goal = leaves["probability"].to_numpy()
-    exact = leaves["exact"][0]
-    if goal > 0:
-        reached = ask(assessment.priors, assessment.observations, assessment.observed | {tree.goal: True})
-        answer = infer(tree, leaves["node"].to_list(), [reached], _method(assessment))
-        given_goal, exact = answer.probability[:, 0], exact and answer.exact
-    low, high = (goal * (1 + (ratio - 1) * given_goal) / (1 + (ratio - 1) * today) for ratio in (1 / factor, factor))
+    one_by_one = assessment.method == Method.DIAGRAM and leaves.height <= _FEW_LEAVES
+    (low, high), exact = (_scaled_in_turn if one_by_one else _scaled_at_once)(assessment, leaves, (1 / factor, factor))
     sources = [tree.nodes[name].source for name in leaves["node"]]
     return (
         leaves.select("node", "prior")
-        .with_columns(low=low, high=high, swing=np.abs(high - low).round(15), exact=exact, source=pl.Series(sources))
-        .sort("swing", descending=True, maintain_order=True)
+        .with_columns(low=low, high=high, swing=np.abs(high - low), exact=exact, source=pl.Series(sources))
+        .sort(pl.col("swing").round_sig_figs(9), descending=True, maintain_order=True)
     )
 
 
@@ -107,6 +74,33 @@ def rank_defences(assessment: Assessment) -> pl.DataFrame:
     )
 
 
+def _scaled_in_turn(assessment: Assessment, leaves: pl.DataFrame, ratios: Sequence[float]) -> _Scaled:
+    """Weigh the goal's diagram again for each leaf, which is exact wherever the assessment was."""
+    priors, evidence = assessment.question
+    questions = [
+        Question({**priors, name: ratio * prior / (1 + (ratio - 1) * prior)}, evidence)
+        for ratio in ratios
+        for name, prior in leaves.select("node", "prior").iter_rows()
+    ]
+    answer = infer(assessment.tree, [assessment.tree.goal], questions)
+    return list(answer.probability.reshape(len(ratios), -1)), answer.exact
+
+
+def _scaled_at_once(assessment: Assessment, leaves: pl.DataFrame, ratios: Sequence[float]) -> _Scaled:
+    """Scaling a leaf's odds is the same as evidence with that likelihood ratio.
+
+    So Bayes' rule needs only each leaf's probability today and given the goal: one inference for all of them.
+    """
+    tree, goal = assessment.tree, assessment.probability
+    today = given_goal = leaves["probability"].to_numpy()
+    exact = leaves["exact"][0]
+    if goal > 0:
+        reached = ask(assessment.priors, assessment.observations, assessment.observed | {tree.goal: True})
+        answer = infer(tree, leaves["node"].to_list(), [reached], _method(assessment))
+        given_goal, exact = answer.probability[:, 0], exact and answer.exact
+    return [goal * (1 + (ratio - 1) * given_goal) / (1 + (ratio - 1) * today) for ratio in ratios], exact
+
+
 def _defended(assessment: Assessment, defence: Defence, past: set[str]) -> dict[str, float]:
     priors = assessment.priors
     changed = {name: priors[name] * (1 - share) for name, share in defence.blocks.items()}
@@ -120,33 +114,3 @@ def _method(assessment: Assessment) -> Method:
 
 def _goal(assessment: Assessment, questions: list[Question]) -> list[float]:
     return infer(assessment.tree, [assessment.tree.goal], questions, _method(assessment)).probability[0].tolist()
-
-
-def _ways(circuit: Circuit, chances: list[float]) -> list[tuple[list[_Way], list[_Way]]]:
-    """For each wire, the likeliest ways to make it false and to make it true."""
-    costs = {
-        (variable, state): -math.log(chance) if chance else math.inf
-        for variable, true in enumerate(chances)
-        for state, chance in ((True, true), (False, 1 - true))
-    }
-
-    def best(ways: Iterable[_Way]) -> list[_Way]:
-        ranked = sorted((sum(map(costs.__getitem__, way)), len(way), sorted(way), way) for way in set(ways))
-        return [way for cost, _, _, way in ranked[:BEAM] if cost < math.inf]
-
-    def together(first: list[_Way], second: list[_Way]) -> list[_Way]:
-        opposites = [{(variable, not state) for variable, state in way} for way in second]
-        return best(a | b for a in first for b, barred in zip(second, opposites, strict=True) if a.isdisjoint(barred))
-
-    negated = any(operation == NOT for operation, _, _ in circuit.steps)
-    ways: list[tuple[list[_Way], list[_Way]]] = [([frozenset()], []), ([], [frozenset()])]
-    for operation, a, b in circuit.steps[2:]:
-        if operation == VARIABLE:
-            ways.append((best([frozenset({(a, False)})] if negated else []), best([frozenset({(a, True)})])))
-        elif operation == NOT:
-            ways.append((ways[a][True], ways[a][False]))
-        elif operation == AND:
-            ways.append((best(ways[a][False] + ways[b][False]), together(ways[a][True], ways[b][True])))
-        else:
-            ways.append((together(ways[a][False], ways[b][False]), best(ways[a][True] + ways[b][True])))
-    return ways

@@ -16,7 +16,7 @@ from vedette.risk.fields import mapping, probability
 from vedette.risk.formats.markup import Element, attribute, words
 from vedette.risk.inference.network import conditional_table
 from vedette.risk.priors import stated_prior
-from vedette.risk.tree import GATES, Tree
+from vedette.risk.tree import GATES, Node, Tree
 
 _PLAIN = ("and", "or", "xor")
 _STATES = {"true": True, "t": True, "yes": True, "1": True, "false": False, "f": False, "no": False, "0": False}
@@ -31,23 +31,28 @@ def write(tree: Tree) -> str:
         kind = "root" if name == tree.goal else "middle" if node.gate else "leaf"
         element = SubElement(root, "node", type=kind, id=printable(name))
         element.text = printable(node.label)
-        if written[name].keys() - {"label", "prior", *_PLAIN}:
-            element.set("vedette", json.dumps(written[name]))
+        shown = {"label", "prior", *(_PLAIN if _is_plain(node) else ())}
+        if extras := {key: value for key, value in written[name].items() if key not in shown}:
+            element.set("vedette", json.dumps(extras))
     for name in tree.top_down:
         gate = tree.nodes[name].gate or ""
         for child in tree.nodes[name].children:
             configuration = {"of": "ATLEAST", "given": "TABLE"}.get(gate, gate.upper())
-            SubElement(root, "relation", parent=printable(child), child=printable(name), configuration=configuration)
+            arc = {"parent": printable(child), "child": printable(name), "configuration": configuration}
+            SubElement(root, "relation", arc)
     for name in tree.top_down:
         _write_table(root, tree, name)
     indent(root)
     return tostring(root, encoding="unicode", xml_declaration=False) + "\n"
 
 
+def _is_plain(node: Node) -> bool:
+    return node.gate in _PLAIN and not node.weights and not node.leak
+
+
 def _write_table(root: Element, tree: Tree, name: str) -> None:
     node = tree.nodes[name]
-    plain = node.gate in _PLAIN and not node.weights and not node.leak
-    if plain or len(node.children) > MAX_TABLE_CHILDREN:
+    if _is_plain(node) or len(node.children) > MAX_TABLE_CHILDREN:
         return
     element = SubElement(root, "probability", node=printable(name))
     if not node.gate:
@@ -84,7 +89,11 @@ def read(root: Element) -> Document:
             )
         except ValueError as error:
             raise ValueError(f"node '{name}': {error}") from None
-    nodes |= {element.attrib["id"]: _extras(element) for element in elements if "vedette" in element.attrib}
+    for element in elements:
+        extras, node = _extras(element), nodes[element.attrib["id"]]
+        if extras.keys() & {"rate", *GATES}:  # Its table was only worked out from these.
+            node = {"label": node.get("label", "")}
+        nodes[element.attrib["id"]] = node | extras
     goal = [{"goal": name} for name, kind in kinds.items() if kind == "root"]
     return (goal[0] if goal else {}) | _extras(root) | {"nodes": nodes}
 

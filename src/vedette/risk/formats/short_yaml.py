@@ -17,7 +17,8 @@ def read(content: str) -> Any:
         return _Builder(yaml.parse(content, _LOADER)).document()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ValueError(f"line {line}: {error.problem}") from None
+        shown = "".join(content.splitlines()[line - 1 : line])[:60]
+        raise ValueError(f"line {line}: {error.problem}, at {shown!a}") from None
     except yaml.YAMLError as error:
         raise ValueError(f"not YAML: {str(error).splitlines()[0]}") from None
 

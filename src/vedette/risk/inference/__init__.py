@@ -1,6 +1,6 @@
 """The probability of nodes given priors and evidence, by the cheapest method that can do it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from enum import StrEnum
 from functools import lru_cache, partial
@@ -65,6 +65,25 @@ def infer(tree: Tree, targets: Sequence[str], questions: Sequence[Question], met
                 raise VedetteError(f"node '{name}': the evidence is impossible, given the priors and other evidence")
             raise VedetteError(f"node '{name}': the evidence is impossible, or rarer than 1 in {SAMPLES:,} samples")
     return answer
+
+
+def joint_with_evidence(
+    circuit: Circuit, question: Question, cases: Sequence[Iterable[tuple[int, bool]]]
+) -> NDArray[np.float64]:
+    """For each case, which fixes some variables, a number proportional to its probability given the evidence.
+
+    All are equal where that is beyond exact reach.
+    """
+    chances = np.array(_chances(circuit.variables, _leaves(question), dict(question.likelihoods)))
+    columns, before = np.tile(chances[:, None], len(cases)), np.ones(len(cases))
+    for column, case in enumerate(cases):
+        for variable, state in case:
+            columns[variable, column] = state
+            before[column] *= chances[variable] if state else 1 - chances[variable]
+    for budget in (INTERPRETED, _COMPILED[-1][1]):
+        with suppress(OutOfReach):
+            return before * Diagram(circuit, [circuit.evidence], budget).probabilities(columns)[0]
+    return np.ones(len(cases))
 
 
 def _answer(tree: Tree, targets: Sequence[str], questions: Sequence[Question], method: Method) -> Answer:
