@@ -7,6 +7,7 @@ from typing import Any
 from vedette.case.case import Case
 from vedette.case.folder import drafting
 from vedette.case.spool import Spool
+from vedette.model.ahead import ahead
 from vedette.model.settings import load_settings
 from vedette.pipeline.analysis import Analysis
 from vedette.pipeline.intake import Paths, Progress, accounts, distinct_events, silent, take_in
@@ -24,7 +25,7 @@ def hunt(paths: Paths, *, out: str | Path | None = None, progress: Progress = si
     summaries = analysis.summaries()
     with drafting(Path(out)) if out else nullcontext() as draft, Spool() as spool:
         sources = take_in(paths, settings, spool, progress)
-        for kind, events in distinct_events(spool, sources, progress):
+        for kind, events in ahead(distinct_events(spool, sources, progress)):
             summaries.add(summaries.reduce(kind, events))
             if draft:
                 draft.add_events(kind, events)

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from vedette.model.ahead import ahead
 from vedette.readers.sources import Source
 
-BLOCK_BYTES = 32 << 20
+#: Well below 32 MB, from where on the C library maps fresh pages for every buffer.
+BLOCK_BYTES = 16 << 20
 #: A longer line is rejected.
 MOST_LINE_BYTES = 8 << 20
 #: Stands in for a line that was not read, so that it is numbered and counted.
@@ -123,6 +125,10 @@ def _whole_lines(source: Source) -> Iterator[bytes]:
 
 def blocks(sources: Iterable[Source], sections: Callable[[Source], Iterable[Block]] = file_blocks) -> Iterator[Block]:
     """The blocks of many files, with small ones of equal layout joined, since each parse has a fixed cost."""
+    return ahead(_gathered(sources, sections))
+
+
+def _gathered(sources: Iterable[Source], sections: Callable[[Source], Iterable[Block]]) -> Iterator[Block]:
     waiting: dict[Hashable, list[Block]] = {}
     held = 0
     for source in sources:

@@ -22,7 +22,7 @@ def conform(kind: str, rows: pl.DataFrame, timezone: str) -> pl.DataFrame:
         for name, dtype in schema.items()
     ).select(*schema)
     addresses = [canonical_addresses(events[name]) for name in schema if name.endswith("_ip")]
-    names = [_SPELLINGS[name] for name in schema if name in _SPELLINGS and name in rows.columns]
+    names = [_domains(events[name]) for name in ("query", "server_name") if name in schema and name in rows.columns]
     return events.with_columns(*addresses, *names)
 
 
@@ -79,11 +79,8 @@ def account(name: pl.Expr) -> pl.Expr:
     return name.str.extract(r"^(?:[^\\/]*\\)?([^/@]+)").str.to_lowercase()
 
 
-def _domain(name: pl.Expr) -> pl.Expr:
-    return name.str.to_lowercase().str.strip_suffix(".").replace("", None)
-
-
-_SPELLINGS = {
-    "query": _domain(pl.col("query")),
-    "server_name": _domain(pl.col("server_name").str.replace(r"^(?:\[(.*)\]|([^:]*)):?[0-9]*$", "$1$2")),
-}
+def _domains(names: pl.Series) -> pl.Series:
+    """In lower case, without a final dot and, for a server's name, without a port."""
+    if names.name == "server_name" and names.str.contains(":", literal=True).any():
+        names = names.str.replace(r"^(?:\[(.*)\]|([^:]*)):?[0-9]*$", "$1$2")
+    return names.str.to_lowercase().str.strip_suffix(".").replace("", None)

@@ -8,9 +8,10 @@ import polars as pl
 
 from vedette.summarise.addresses import is_address
 from vedette.summarise.domains import with_domains
+from vedette.summarise.names import with_names
 from vedette.summarise.network import Network
 from vedette.summarise.roles import BITTORRENT_PORTS
-from vedette.summarise.tables import ANSWERS, CHANNELS, HELLOS, LOOKUPS, REQUESTS, SERVICES
+from vedette.summarise.tables import CHANNELS, HELLOS, REQUESTS, SERVICES
 
 col = pl.col
 
@@ -49,15 +50,15 @@ def outbound_contacts(network: Network) -> pl.DataFrame:
     ``rare``: few of many do. ``well_known``.
     """
     paths = pl.concat([_direct(network), _proxied(network)], how="diagonal_relaxed")
-    paths = paths.with_columns(peer=pl.coalesce("name", col("dst_ip").cast(pl.String)))
-    paths = with_domains(paths, "name").with_columns(site=pl.coalesce("domain", "peer").cast(pl.Categorical))
-    hosts = paths["src_ip"].n_unique()
-    users = paths.lazy().group_by("site").agg(users=col("src_ip").n_unique())
-    activity = (
-        paths.lazy()
-        .group_by("src_ip")
-        .agg(total=pl.sum("minutes"), calls=pl.sum("count"), peers=col("site").n_unique())
+    names = with_domains(paths.select(col("name").unique()).with_columns(text=col("name").cast(pl.String)), "text")
+    sites = names.select("name", "well_known", site=col("domain").cast(pl.Categorical))
+    paths = paths.join(sites, on="name", how="left").with_columns(
+        col("well_known").fill_null(False), peer=pl.coalesce("name", "dst_ip"), site=pl.coalesce("site", "dst_ip")
     )
+    hosts = paths["src_ip"].n_unique()
+    visits = paths.lazy().group_by("src_ip", "site").agg(pl.sum("minutes", "count")).collect().lazy()
+    users = visits.group_by("site").agg(users=pl.len())
+    activity = visits.group_by("src_ip").agg(total=pl.sum("minutes"), calls=pl.sum("count"), peers=pl.len())
     marked = col("nameless") | col("odd_port") | col("foreign") | col("self_signed")
     return (
         paths.lazy()
@@ -81,6 +82,7 @@ def outbound_contacts(network: Network) -> pl.DataFrame:
             shared=col("users") > max(5, hosts // 10),
         )
         .drop("total")
+        .cast({"peer": pl.String})
         .collect()
     )
 
@@ -105,15 +107,14 @@ def _direct(network: Network) -> pl.DataFrame:
     paths = pl.concat([network.outbound.with_columns(kind=pl.lit("flow")), *_unlogged(network)], how="diagonal_relaxed")
     hellos = network[HELLOS].filter("self_signed").select(*_CHANNEL[:2], "dst_port", "self_signed").unique()
     return (
-        _named(paths.filter(port.is_not_null(), ~explained), network)
-        .join(hellos, on=["src_ip", "dst_ip", "dst_port"], how="left")
-        .join(_misplaced(network), on=_CHANNEL, how="left")
+        with_names(paths.lazy().filter(port.is_not_null(), ~explained), network)
+        .join(hellos.lazy(), on=["src_ip", "dst_ip", "dst_port"], how="left")
+        .join(_misplaced(network).lazy(), on=_CHANNEL, how="left")
         .with_columns(
             col("self_signed").fill_null(False),
-            foreign=(col("misplaced").is_not_null() | _unrecognised(network) & (col("kind") == "flow")).fill_null(
-                False
-            ),
+            foreign=col("misplaced").is_not_null() | _unrecognised(network).fill_null(False),
         )
+        .collect()
     )
 
 
@@ -145,52 +146,12 @@ def _proxied(network: Network) -> pl.DataFrame:
         _as_channels(asked, "proxy", "server_name")
         .with_columns(dst_port=pl.lit(None, pl.UInt16), nameless=is_address(name), foreign=False, self_signed=False)
         .with_columns(
-            name=pl.when(~col("nameless")).then(name), dst_ip=pl.when("nameless").then(name).cast(pl.Categorical)
+            name=pl.when(~col("nameless")).then(name).cast(pl.Categorical),
+            dst_ip=pl.when("nameless").then(name).cast(pl.Categorical),
         )
         .filter(~network.is_home("dst_ip"))
         .drop("server_name")
     )
-
-
-def _named(paths: pl.DataFrame, network: Network) -> pl.DataFrame:
-    """Add the ``name`` under which the host knew each address, and whether it was ``nameless``."""
-    pair = ["src_ip", "dst_ip"]
-    web = network[REQUESTS].filter(col("method").is_not_null())
-    stated = pl.concat(table.select(*pair, "count", name="server_name") for table in (web, network[HELLOS]))
-    is_name = (~is_address(col("name"))).fill_null(False)
-    answers = network[ANSWERS].select("src_ip", "count", dst_ip="answer", name="query")
-    # What the host itself called the server is best, then what it looked up, then what anyone did.
-    own = pl.concat([stated.filter(is_name).with_columns(rank=2), answers.with_columns(rank=1)], how="diagonal")
-    own = own.sort("rank", "count", "name").lazy()
-    return (
-        paths.lazy()
-        .join(own.group_by(pair).agg(pl.last("name")), on=pair, how="left")
-        .join(own.group_by("dst_ip").agg(anyones=pl.last("name")), on="dst_ip", how="left")
-        .join(stated.lazy().filter(~is_name).select(pair).unique().with_columns(bare=True), on=pair, how="left")
-        .with_columns(name=pl.coalesce("name", "anyones"))
-        .with_columns(
-            nameless=col("name").is_null()
-            # A connection that was already open when the logs began had its name looked up before.
-            & (col("accepted") + col("failed") > 0)
-            & (col("bare").fill_null(False) | col("src_ip").is_in(_lookups_seen(network).implode()))
-        )
-        .collect()
-    )
-
-
-def _lookups_seen(network: Network) -> pl.Series:
-    """Hosts whose look-ups are in the logs: with answers, and about as many as their DNS flows call for."""
-    owner = col("src_ip").cast(pl.String).replace(network.aliases).cast(pl.Categorical)
-
-    def per_machine(rows: pl.DataFrame) -> pl.DataFrame:
-        return rows.group_by("src_ip").agg(pl.sum("count")).group_by(owner).agg(pl.sum("count"))
-
-    logged = per_machine(network[LOOKUPS].filter(col("dst_port").fill_null(53) == 53, col("rcode").is_not_null()))
-    sent = per_machine(network[CHANNELS].filter(col("dst_port") == 53, col("accepted") > 0))
-    encrypted = network.outbound.filter(col("dst_port") == 853)
-    both = logged.join(per_machine(network[ANSWERS]), on="src_ip", how="semi").join(sent, on="src_ip", how="left")
-    enough = col("count") >= 0.5 * col("count_right").fill_null(0)
-    return both.filter(enough).join(encrypted, on="src_ip", how="anti")["src_ip"]
 
 
 def _misplaced(network: Network) -> pl.DataFrame:

@@ -36,8 +36,10 @@ def mark_duplicates(kind: str, events: pl.DataFrame) -> pl.Series:
 
 
 def _close_pairs(keys: pl.Series, times: pl.Series) -> pl.Series:
-    """The rows that share their key with another row nearby in time: few, and found without a full sort."""
-    shared = pl.DataFrame({"key": keys, "time": times}).with_row_index("row").filter(keys.is_duplicated())
+    """The rows that share their key with another row nearby in time: few, and found without sorting the events."""
+    ordered = keys.sort()
+    repeated = ordered.filter(ordered == ordered.shift())
+    shared = pl.DataFrame({"key": keys, "time": times}).with_row_index("row").filter(keys.is_in(repeated.implode()))
     close = (pl.col("key") == pl.col("key").shift()) & (pl.col("time").diff() <= SKEW)
     return shared.sort("key", "time").filter(close | close.shift(-1))["row"]
 
