@@ -9,12 +9,23 @@ import polars as pl
 
 
 @cache
-def _public_suffixes() -> pl.Series:
-    """The Public Suffix List, under which anyone can register: ``co.uk``, ``duckdns.org``, ``*.ck``."""
+def _suffix_list() -> pl.Series:
     package = find_spec("publicsuffixlist")  # only its data is needed, and importing it is slow
     assert package and package.origin
     rules = pl.read_lines(Path(package.origin).with_name("public_suffix_list.dat").read_bytes()).to_series()
-    return rules.filter(rules.str.contains(r"^[^/!].*\."))
+    return rules.filter(rules.str.contains("^[^/!]"))
+
+
+@cache
+def _public_suffixes() -> pl.Series:
+    """The Public Suffix List, under which anyone can register: ``co.uk``, ``duckdns.org``, ``*.ck``."""
+    return _suffix_list().filter(_suffix_list().str.contains(".", literal=True))
+
+
+@cache
+def top_level_domains() -> list[str]:
+    """The endings that exist in the public DNS."""
+    return _suffix_list().str.extract(r"([^.]+)$").unique().to_list()
 
 
 @cache

@@ -28,6 +28,7 @@ class Network:
     """``network[summary]`` is a merged summary; the rest is worked out on first use and kept.
 
     ``home`` overrides the inferred home network, and ``assets`` gives roles to networks or single addresses.
+    ``baseline`` holds summaries of an earlier case, by name.
     """
 
     def __init__(
@@ -36,9 +37,11 @@ class Network:
         events: Select,
         home: Sequence[Subnet] = (),
         assets: Mapping[str, Sequence[Subnet]] | None = None,
+        baseline: Mapping[str, pl.DataFrame] | None = None,
     ) -> None:
         self.summaries = summaries
         self.events = events
+        self.baseline = baseline or {}
         self._given_home = list(home)
         self._assets = assets or {}
         self._views: dict[Callable[..., Any], Any] = {}
