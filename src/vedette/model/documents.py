@@ -7,6 +7,7 @@ from typing import Any
 from vedette.model.advice import advice_from
 from vedette.model.findings import Finding, Incident
 from vedette.model.stages import Severity
+from vedette.model.story import Escalation, Exposure, Hop, Outlook, Prospect, Step
 from vedette.model.survey import Survey
 
 
@@ -30,7 +31,23 @@ def finding_from(document: dict[str, Any]) -> Finding:
 def incident_from(document: dict[str, Any]) -> Incident:
     findings = [finding_from(finding) for finding in document["findings"]]
     nested = {"findings": findings, "advice": advice_from(document.get("advice", {}))}
-    return Incident(**_timed(document) | nested | {"severity": Severity(document["severity"])})
+    return Incident(**_timed(document) | nested | _story(document) | {"severity": Severity(document["severity"])})
+
+
+def _story(document: dict[str, Any]) -> dict[str, Any]:
+    def moment(part: dict[str, Any]) -> dict[str, Any]:
+        return part | {"time": part["time"] and datetime.fromisoformat(part["time"])}
+
+    outlook = document.get("next", {})
+    return {
+        "path": [Hop(**moment(hop)) for hop in document.get("path", ())],
+        "course": [Step(**moment(step)) for step in document.get("course", ())],
+        "escalations": [Escalation(**moment(rise)) for rise in document.get("escalations", ())],
+        "next": Outlook(
+            [Prospect(**prospect) for prospect in outlook.get("stages", ())],
+            [Exposure(**exposure) for exposure in outlook.get("exposed", ())],
+        ),
+    }
 
 
 def survey_from(document: dict[str, Any]) -> Survey:

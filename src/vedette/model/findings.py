@@ -6,6 +6,7 @@ from typing import Any
 
 from vedette.model.advice import Advice
 from vedette.model.stages import Severity
+from vedette.model.story import Escalation, Hop, Outlook, Step
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,12 @@ class Incident:
     findings: list[Finding]
     aliases: list[str] = field(default_factory=list)
     advice: Advice = field(default_factory=Advice)
+    #: How the compromise spread, from the first foothold on, in order of time.
+    path: list[Hop] = field(default_factory=list)
+    #: The most likely sequence of stages, with those that must have been missed.
+    course: list[Step] = field(default_factory=list)
+    escalations: list[Escalation] = field(default_factory=list)
+    next: Outlook = field(default_factory=Outlook)
 
     @property
     def raised(self) -> bool:
