@@ -9,6 +9,7 @@ import dpkt
 #: Zeek's names for the commonest record types and response codes.
 QTYPES = {1: "A", 2: "NS", 5: "CNAME", 6: "SOA", 10: "NULL", 12: "PTR", 15: "MX", 16: "TXT", 25: "KEY"}
 QTYPES |= {28: "AAAA", 33: "SRV", 43: "DS", 48: "DNSKEY", 64: "SVCB", 65: "HTTPS", 252: "AXFR", 255: "*"}
+QTYPES |= {13: "HINFO", 32: "NIMLOC", 35: "NAPTR", 46: "RRSIG", 47: "NSEC", 99: "SPF", 257: "CAA"}
 RCODES = dict(enumerate(["NOERROR", "FORMERR", "SERVFAIL", "NXDOMAIN", "NOTIMP", "REFUSED"]))
 _HEADER_BYTES = 12
 
@@ -33,9 +34,7 @@ def parse_message(data: bytes) -> Message:
         except (dpkt.Error, IndexError, ValueError, OSError, struct.error):
             continue
         rcode = RCODES.get(message.rcode) if message.qr else None
-        return Message(
-            question.name, QTYPES.get(question.type, f"query-{question.type}"), rcode, answers or None
-        )
+        return Message(question.name, QTYPES.get(question.type, f"query-{question.type}"), rcode, answers or None)
     return Message()
 
 

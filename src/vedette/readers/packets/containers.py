@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from vedette.jit import checked_kernel, subroutine
-from vedette.readers.packets.layouts import DAMAGED, PACKET, SECOND, Bytes, Row, Rows
+from vedette.readers.packets.layouts import DAMAGED, PACKET, SECOND, Bytes, Row, Rows, joined
 from vedette.readers.pcap import PCAP_MAGICS, section_is_big_endian
 from vedette.readers.sources import Source
 
@@ -34,16 +34,17 @@ _HEADER, _UNFINISHED, _NONSENSE = 0, -1, -2
 def chunks(source: Source, chunk_bytes: int | None = None) -> Iterator[tuple[Bytes, Rows]]:
     """The file's content, a part at a time, with a numbered row for each packet in that part."""
     walk, interfaces = np.zeros(1, _WALK), np.zeros(0, _INTERFACE_ROW)
-    rest, record = b"", source.offset + 1
+    rest, record, room = b"", source.offset + 1, np.empty(0, PACKET)
     with source.open() as stream:
         while True:
             more = source.read(stream, chunk_bytes or CHUNK_BYTES)
             data = np.frombuffer(bytearray().join((rest, more)), np.uint8)
-            packets = np.empty(len(data) // 12 + 1, PACKET)
+            if len(room) < len(data) // 8 + 2:  # at worst, damaged bytes alternate with empty records
+                room = np.empty(len(data) // 4 + 2, PACKET)
             walk["at"] = walk["count"] = 0
-            while _walk(data, not more, interfaces, walk, packets):
+            while _walk(data, not more, interfaces, walk, room):
                 interfaces = _read_header(data, walk[0], interfaces)
-            packets, rest = packets[: walk["count"][0]], data[walk["at"][0] :].tobytes()
+            packets, rest = joined([room[: walk["count"][0]]]), data[walk["at"][0] :].tobytes()
             packets["record"] = np.arange(record, record + len(packets))
             record += len(packets)
             yield data, packets

@@ -37,10 +37,13 @@ def is_dns(data: Bytes, at: int, end: int) -> bool:
         return False
     if not (data[at + 5] or (data[at + 7] and data[at + 2] & 0x80)):
         return False
+    is_plain_question = number(data, at + 2, 8) & ~(0x30 << 48) == 0x0100_0001_0000_0000
     at += _HEADER_BYTES
     while at < end and 0 < data[at] < 64:
         at += 1 + data[at]
-    if at + 5 > end or data[at] or not number(data, at + 1, 2):
+    if at + 5 > end:  # the name goes on in the next segment, or was not captured
+        return is_plain_question
+    if data[at] or not number(data, at + 1, 2):
         return False
     return number(data, at + 3, 2) & 0x7FFF in (1, 3, 255)
 

@@ -135,11 +135,12 @@ def requests(heads: pl.DataFrame) -> pl.DataFrame:
 def _in_turns(heads: pl.DataFrame) -> pl.DataFrame:
     """Number the requests, and the replies, of each round.
 
-    Replies come in the order of the requests. Where some are missing, the count starts afresh with each request
-    that follows a reply, so that one loss does not shift all later pairs.
+    Replies come in the order of the requests. Where some are missing, the count starts afresh with each packet
+    of requests, so that one loss does not shift all later pairs.
     """
     is_reply = pl.col("is_reply")
     is_whole = (2 * is_reply.sum() == pl.len()).over("flow")
-    starts = (~is_reply & is_reply.shift(fill_value=False) & ~is_whole) | pl.col("flow").is_first_distinct()
+    is_fresh = ~is_reply & pl.col("record").ne_missing(pl.col("record").shift())
+    starts = (is_fresh & ~is_whole) | pl.col("flow").is_first_distinct()
     heads = heads.sort("flow", "time", "is_reply", maintain_order=True).with_columns(round=starts.cum_sum())
     return heads.with_columns(turn=pl.int_range(pl.len()).over("round", "is_reply"))

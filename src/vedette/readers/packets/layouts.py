@@ -42,5 +42,10 @@ FLOW = _layout(
 SIDE = _layout(
     i8="high low mac bytes packets start reach position body_end",
     u2="port",
-    u1="state said_hello",
+    u1="state sent_fin said_hello",
 )
+
+
+def joined(parts: list[Rows]) -> Rows:
+    """``np.concatenate``, without its slow copy of one field at a time."""
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)

@@ -8,9 +8,8 @@ import polars as pl
 
 from vedette.jit import checked_kernel
 from vedette.readers.packets import dns, http, tls
-from vedette.readers.packets.layouts import DNS_MESSAGE, HTTP_HEAD, TLS_HELLO, Bytes, Rows
+from vedette.readers.packets.layouts import DNS_MESSAGE, HTTP_HEAD, TLS_HELLO, Bytes, Rows, joined
 from vedette.readers.packets.octets import NEWLINE, put
-from vedette.readers.packets.streams import joined
 from vedette.readers.packets.table import FlowTable
 
 #: More than the line of any message can take.

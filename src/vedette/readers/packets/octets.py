@@ -1,6 +1,7 @@
 """Numbers out of bytes and text into bytes, for the kernels. Each ``put`` returns where its text ends."""
 
 import numpy as np
+from numba.extending import register_jitable
 
 from vedette.jit import subroutine
 from vedette.readers.packets.layouts import Bytes
@@ -23,9 +24,15 @@ def number(data: Bytes, at: int, width: int) -> int:
 @subroutine
 def copy(source: Bytes, start: int, end: int, target: Bytes, at: int) -> int:
     ours, theirs = source[start:end], target[at : at + end - start]
-    for index in range(min(len(ours), len(theirs))):
-        theirs[index] = ours[index]
+    _copy_all(ours, theirs)
     return at + end - start
+
+
+@register_jitable(_nrt=False, boundscheck=False)
+def _copy_all(source: Bytes, target: Bytes) -> None:
+    """The one loop without bounds checks, which would keep it from copying many bytes at a time."""
+    for index in range(min(len(source), len(target))):
+        target[index] = source[index]
 
 
 @subroutine

@@ -1,6 +1,7 @@
 """Reading a set of captures: which files continue each other, and what became of their packets."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ from vedette.model.text import plural
 from vedette.readers.contract import Batch
 from vedette.readers.packets.containers import chunks
 from vedette.readers.packets.headers import SEED, decode
-from vedette.readers.packets.layouts import DAMAGED, FRAGMENT, NOT_IP, UNKNOWN_LINK, USABLE, Rows
+from vedette.readers.packets.layouts import DAMAGED, FRAGMENT, NOT_IP, UNKNOWN_LINK, USABLE, Bytes, Rows
 from vedette.readers.packets.sensor import MOST_OPEN_FLOWS, Events, Sensor
 from vedette.readers.sources import HEAD_BYTES, Source
 
@@ -43,10 +44,24 @@ def _events(sources: Sequence[Source]) -> Events:
         yield from _finish(sensor, sources)
 
 
+def _decoded(source: Source, chunk_bytes: int | None = None) -> Iterator[tuple[Bytes, Rows]]:
+    for data, packets in chunks(source, chunk_bytes):
+        decode(data, packets, SEED)
+        yield data, packets
+
+
+def _ahead(parts: Iterator[tuple[Bytes, Rows]]) -> Iterator[tuple[Bytes, Rows]]:
+    """The same parts, each prepared by a second thread while the one before is in use."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, parts, None)
+        while part := coming.result():
+            coming = thread.submit(next, parts, None)
+            yield part
+
+
 def _opening(source: Source) -> tuple[int, np.ndarray]:
     """The time of a file's first IP packet, and the flows of its first few."""
-    for data, packets in chunks(source, HEAD_BYTES):
-        decode(data, packets, SEED)
+    for _, packets in _decoded(source, HEAD_BYTES):
         if len(usable := packets.compress(np.isin(packets["fate"], (USABLE, FRAGMENT)))):
             return int(usable["time"][0]), np.unique(usable["key"])
     return 0, np.zeros(0, np.int64)
@@ -65,9 +80,8 @@ def _continued(sensors: list[Sensor], start: int, keys: np.ndarray) -> Sensor | 
 
 
 def _read_file(source: Source, file: int, sensor: Sensor) -> Events:
-    for data, packets in chunks(source):
+    for data, packets in _ahead(_decoded(source)):
         packets["file"] = file
-        decode(data, packets, SEED)
         yield from sensor.take(data, packets)
         _account(source, packets)
     if sensor.was_crowded:

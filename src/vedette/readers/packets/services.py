@@ -71,7 +71,8 @@ _TABLE = np.array([_row(sign, opening) for sign in _SIGNS for opening in sign.op
 def recognise(data: Bytes, packet: Row, known: int) -> int:
     """The service that a payload shows, or else the one ``known`` so far."""
     at, end = np.int64(packet["at"]), np.int64(packet["at"] + packet["length"])
-    if is_dns(data, at + 2 * (packet["protocol"] == TCP), end):  # over TCP, a length comes first
+    # Over TCP a length comes first, though some clients send that in a segment of its own.
+    if is_dns(data, at, end) or (packet["protocol"] == TCP and is_dns(data, at + 2, end)):
         return DNS
     opening = _eight_bytes(data, at, end)
     for row in range(len(_TABLE)):

@@ -15,6 +15,7 @@ from vedette.readers.packets.layouts import (
     Bytes,
     Row,
     Rows,
+    joined,
 )
 from vedette.readers.packets.octets import copy, number
 from vedette.readers.packets.table import FlowTable
@@ -22,8 +23,8 @@ from vedette.readers.packets.table import FlowTable
 #: Of a longer message, this much is read.
 MOST_MESSAGE_BYTES = (1 << 16) + 2
 #: A stream waits for missing data this long, and only while all that waits stays below the two limits.
-MOST_WAIT = 10 * SECOND
-MOST_HELD_BYTES = 16 << 20
+MOST_WAIT = 5 * SECOND
+MOST_HELD_BYTES = 8 << 20
 MOST_HELD_SEGMENTS = 1 << 15
 _LEAST_MESSAGE_BYTES = 12
 _NEVER = 2**62
@@ -57,11 +58,6 @@ class Streams:
 
     def renumber(self, sides: NDArray[np.int64]) -> None:
         self._held["side"] = sides[self._held["side"]]
-
-
-def joined(parts: list[Rows]) -> Rows:
-    """``np.concatenate``, without its slow copy of one field at a time."""
-    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
 
 
 @checked_kernel

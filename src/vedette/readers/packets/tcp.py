@@ -26,7 +26,7 @@ def advance(flow: Row, sender: Row, peer: Row, side: int, packet: Row) -> None:
         flow["saw_syn"] |= not flags & ACK
         if peer["state"] == SYN_ACK_SENT and not flags & ACK:  # the handshake was captured out of order
             flow["origin"], peer["state"], sender["state"] = side, ESTABLISHED, ESTABLISHED
-        elif is_origin:
+        elif is_origin and peer["state"] != ESTABLISHED:
             sender["state"] = SYN_ACK_SENT if flags & ACK else SYN_SENT
         else:
             sender["state"] = ESTABLISHED
@@ -37,7 +37,10 @@ def advance(flow: Row, sender: Row, peer: Row, side: int, packet: Row) -> None:
             sender["state"] = ESTABLISHED
         elif is_origin or packet["payload"] or peer["state"] != SYN_SENT:
             sender["state"] = PARTIAL
-    if flags & RST and not (sender["state"] == CLOSED and peer["state"] == CLOSED):
+    sender["sent_fin"] |= flags & FIN
+    if sender["sent_fin"] and peer["sent_fin"]:  # a reset during the farewell does not count
+        sender["state"] = peer["state"] = CLOSED
+    elif flags & RST:
         sender["state"] = RESET
     elif flags & FIN and sender["state"] != RESET:
         sender["state"] = CLOSED
