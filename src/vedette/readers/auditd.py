@@ -22,9 +22,14 @@ _ENCODED = "proctitle|exe|comm|cwd|name|acct|cmd|key"
 _PAIR = re.compile(r"""([\w\[\]-]+)=(?:"([^"]*)"|(\{[^}]*\})|([^\s']*))""")
 _PLAIN = r"""^(?:[\w-]+=(?:"[!#-&(-<>-\[\]-~]*"|[!#-&(-<>-\[\]-~]*)(?: |$))+$"""
 _WANTED = ["pid", "ppid", "uid", "UID", "exe", "cmd", "cmdline", "proctitle", "name", "nametype", "acct", "ID", "id"]
-_WANTED += ["addr", "res", "daddr", "dport"]
+_WANTED += ["addr", "res", "daddr", "dport", "syscall", "SYSCALL"]
 _LOGONS = ["USER_AUTH", "USER_LOGIN"]
-_ACTIONS = {"USER_CMD": "process_creation", "ADD_USER": "user_creation", "USER_CHAUTHTOK": "password_change"}
+_ACTIONS = {
+    "SYSCALL": "system_call",
+    "USER_CMD": "process_creation",
+    "ADD_USER": "user_creation",
+    "USER_CHAUTHTOK": "password_change",
+}
 _ACTIONS |= {"SERVICE_START": "service_start", "SERVICE_STOP": "service_stop"} | dict.fromkeys(_LOGONS, "logon")
 
 
@@ -152,7 +157,7 @@ def _events(records: pl.DataFrame) -> pl.DataFrame:
         parent=pl.when(is_sudo).then(pl.lit("sudo")),
         parent_id="ppid",
         command_line=command,
-        target=pl.coalesce("acct", pl.when(col("cmdline").is_null()).then("name")),
+        target=pl.coalesce("acct", pl.when(col("cmdline").is_null()).then(pl.coalesce("name", "SYSCALL", "syscall"))),
         src_ip="addr",
         dst_ip="daddr",
         dst_port="dport",

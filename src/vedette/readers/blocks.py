@@ -103,24 +103,25 @@ def file_blocks(source: Source) -> Iterator[Block]:
 
 
 def _whole_lines(source: Source) -> Iterator[bytes]:
-    rest, overlong = b"", False
+    rest, overlong, is_last = b"", False, False
     with source.open() as stream:
-        data = source.read(stream, BLOCK_BYTES).removeprefix(_BOM)
-        while data:
+        start = _BOM
+        while not is_last:
+            data = source.read(stream, BLOCK_BYTES)
+            is_last, data, start = len(data) < BLOCK_BYTES, data.removeprefix(start), b""
+            if is_last and not (data or rest or b"\n").endswith(b"\n"):
+                data += b"\n"
             if overlong:
                 _, found, data = data.partition(b"\n")
                 overlong = not found
             if end := data.rfind(b"\n") + 1:
-                yield b"".join((rest, memoryview(data)[:end]))
+                yield data if end == len(data) and not rest else b"".join((rest, memoryview(data)[:end]))
                 rest = b""
             rest += data[end:]
             if len(rest) > MOST_LINE_BYTES:
                 source.account.notes.add(f"rejected a line longer than {MOST_LINE_BYTES >> 20} MB, the limit")
                 yield DAMAGED_LINE
                 rest, overlong = b"", True
-            data = source.read(stream, BLOCK_BYTES)
-    if rest:
-        yield rest + b"\n"
 
 
 def blocks(sources: Iterable[Source], sections: Callable[[Source], Iterable[Block]] = file_blocks) -> Iterator[Block]:

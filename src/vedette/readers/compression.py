@@ -6,7 +6,7 @@ import lzma
 import zlib
 from typing import IO, Any, cast
 
-from isal import igzip, isal_zlib
+from isal import isal_zlib
 
 #: What reading raises when a compressed stream is cut off or damaged.
 DAMAGED = (EOFError, zlib.error, isal_zlib.error, lzma.LZMAError, OSError)
@@ -33,7 +33,7 @@ def decompressed(file: io.BufferedReader) -> IO[bytes]:
     """The content of ``file``, whether it is plain, gzip, bzip2, xz or Zstandard."""
     magic = file.peek(6)
     if magic.startswith(b"\x1f\x8b"):
-        return _guarded(igzip.IGzipFile(fileobj=file), file)
+        return _guarded(_Gunzip(file), file)
     if magic.startswith(b"BZh"):
         return _guarded(bz2.BZ2File(file), file)
     if magic.startswith(b"\xfd7zXZ\x00"):
@@ -48,6 +48,34 @@ def decompressed(file: io.BufferedReader) -> IO[bytes]:
 
 def _guarded(content: Any, file: IO[bytes], *errors: type[Exception]) -> IO[bytes]:
     return cast(IO[bytes], _Guarded(content, file, (*DAMAGED, *errors)))
+
+
+class _Gunzip:
+    """ISA-L is several times faster than zlib, but its file object drops the last output of a cut-off file."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._input = file, b""
+        self._member: Any = None
+
+    def read1(self, size: int) -> bytes:
+        while True:
+            self._input = self._input or self._file.read(1 << 15)
+            is_last = not self._input
+            if self._member is None:
+                if is_last:
+                    return b""
+                if not (rest := self._input.lstrip(b"\0")):  # padding
+                    self._input = b""
+                    continue
+                self._member, self._input = isal_zlib.decompressobj(wbits=31), rest
+            data: bytes = self._member.decompress(self._input, size)
+            self._input = self._member.unconsumed_tail
+            if self._member.eof:
+                self._member, self._input = None, self._member.unused_data
+            elif is_last and not data:
+                raise EOFError("the file ends early")
+            if data:
+                return data
 
 
 class _Guarded(io.BufferedIOBase):

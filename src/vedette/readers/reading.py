@@ -29,17 +29,19 @@ def formats() -> dict[str, Format]:
 
 def recognise(sources: Sequence[Source], settings: Settings | None = None) -> None:
     """Set the format of each source that has one, and mark the copies."""
-    openings = {}
+    settings = settings or Settings()
+    openings: dict[str | None, dict[Source, bytes]] = defaultdict(dict)
     for source in sources:
         try:
-            head = _recognise(source, settings.columns if settings else {})
+            head = _recognise(source, settings.columns)
         except OSError as error:
             source.account.notes.add(f"not read: {error.strerror or error}")
             continue
         if source.account.format:
-            openings[source] = head[:OPENING_BYTES]
-    for source in find_copies(openings):
-        source.is_copy = True
+            openings[site_of(source.name, settings.sites)][source] = head[:OPENING_BYTES]
+    for at_one_site in openings.values():
+        for source in find_copies(at_one_site):
+            source.is_copy = True
 
 
 def _recognise(source: Source, columns: Mapping[str, str]) -> bytes:

@@ -174,4 +174,6 @@ def _respelled(text: pl.Series, decimal_comma: bool) -> pl.Series:
     """Numbers that a spreadsheet wrote with decimal commas or grouped thousands."""
     numeric = text.set(~text.str.contains(r"^[-+]?[0-9][0-9.,'\s]*([eE][-+]?[0-9]+)?$").fill_null(True), None)
     numbers = as_numbers(numeric, decimal_comma)
-    return (numeric if numbers is None else numbers).cast(pl.Float64, strict=False)
+    if numbers is None:
+        numbers = numeric.str.replace(",", ".") if decimal_comma else numeric
+    return numbers.cast(pl.Float64, strict=False)

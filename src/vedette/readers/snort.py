@@ -10,7 +10,7 @@ from vedette.model.settings import Settings
 from vedette.readers.alerts import from_opener, from_priority
 from vedette.readers.blocks import Block, blocks
 from vedette.readers.contract import Batch, Format
-from vedette.readers.heads import first_lines, json_keys, lines_match
+from vedette.readers.heads import json_keys, lines_match
 from vedette.readers.protocols import protocol_names
 from vedette.readers.records import json_records
 from vedette.readers.sources import Source
@@ -166,7 +166,7 @@ def _is_fast(head: bytes, stamp: str = "") -> bool:
 
 
 def _is_csv(head: bytes) -> bool:
-    return lines_match(head, rf'(?:[^,]*,)*? ?"?{_STAMP}"? ?,') and "," in first_lines(head)[0]
+    return lines_match(head, rf'(?:[^,]*,)*? ?"?{_STAMP}"? ?,')
 
 
 def _is_json(head: bytes) -> bool:

@@ -131,7 +131,7 @@ def _evtx_lines(header: bytes, chunk: bytes, source: Source) -> Iterator[str]:
 
     try:
         records = PyEvtxParser(io.BytesIO(header + chunk.ljust(_EVTX_CHUNK, b"\0")), 1, indent=False).records_json()
-        while True:
+        for _ in range(_EVTX_CHUNK // 28):  # no record is shorter
             with suppress(RuntimeError):
                 yield _flat_record(next(records)["data"])
                 continue
