@@ -127,7 +127,7 @@ def test_assets_overrule_intel(hunt, write):
 
 def test_a_note_reaches_the_next_incident_like_it_and_a_benign_verdict_overrules_intel(hunt, tmp_path, cli):
     folder, other = tmp_path / "case", "198.51.100.7"
-    first = hunt(BAD, out=folder).ranked[0]
+    first = hunt(BAD, flow("10.0.0.5", BAD), flow("10.0.0.9", "192.0.2.1"), out=folder).ranked[0]
     add_note(folder, first, "our payroll \x1b[2Jprovider", "benign")
     shown = cli("show", folder, 1).out
     assert "our payroll" in shown and "\x1b" not in shown

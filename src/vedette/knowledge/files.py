@@ -4,7 +4,7 @@ import os
 import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from platformdirs import user_data_path
 
@@ -12,7 +12,7 @@ from vedette.model.errors import VedetteError
 from vedette.readers.compression import DAMAGED, decompressed
 
 MOST_BYTES = 1 << 30
-_BROKEN: tuple[type[Exception], ...] = (*DAMAGED, zipfile.BadZipFile)
+_BROKEN: tuple[Any, ...] = (*DAMAGED, zipfile.BadZipFile)
 SHIPPED = Path(__file__).parent / "data"
 
 #: Receives one line at a time about progress, and about what was left out.
