@@ -28,7 +28,7 @@ class DeadServer(Detector):
     name = "dead-server"
     needs = ("flow",)
     techniques = {"T1071": "command-and-control"}
-    least_minutes = 5
+    least_minutes = 4
     significance = 0.01
 
     def detect(self, network: Network) -> Iterator[Finding]:

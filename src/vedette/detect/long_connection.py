@@ -40,7 +40,7 @@ class LongConnection(Detector):
                 f"holds a connection to {contact['peer']}",
                 f"Kept a connection to {endpoint(contact)} open for {duration(contact['longest'])}, "
                 f"sending {size(contact['src_bytes'])} and receiving {size(contact['dst_bytes'])}",
-                ignoring=["lone"],
+                ignoring=[] if marked else ["lone"],
                 seconds=round(contact["longest"]),
             )
 

@@ -16,8 +16,8 @@ from vedette.model.findings import Finding
 _LADDER = (0.1, 0.2, 0.35, 0.55, 0.7, 0.8)
 #: A well-known name, or a peer that much of the network uses, takes away this many steps.
 _FAMILIAR_STEPS = 2
-#: When more hosts than this each have a private peer of the same shape, having one is the norm here.
-_UNCROWDED_HOSTS = 3
+#: When more hosts than this each have a peer of the same shape with a mark, that mark is the norm here.
+_UNCROWDED = {"rare": 3, "lone": 3, "nameless": 10, "odd_port": 10}
 
 _MARKS = {
     "nameless": "no name was looked up for it",
@@ -32,12 +32,15 @@ HARD_MARKS = pl.sum_horizontal("nameless", "odd_port", "foreign", "self_signed")
 
 
 def uncrowded(contacts: pl.DataFrame) -> pl.DataFrame:
-    """Withdraw ``rare`` and ``lone`` where many hosts have such a contact: the correction for looking at all."""
-    ordinary = ~pl.col("well_known")
-    return contacts.with_columns(
-        pl.col(mark) & (pl.col("subject").filter(pl.col(mark) & ordinary).n_unique() <= _UNCROWDED_HOSTS)
-        for mark in ("rare", "lone")
-    )
+    """Withdraw each mark that many hosts bear, each with a peer of its own: the correction for looking at them all.
+
+    Many hosts with the same peer are no such crowd, and neither is one host with many peers.
+    """
+
+    def crowd(mark: str) -> pl.Expr:
+        return pl.min_horizontal(pl.col("subject", "peer").filter(pl.col(mark), ~pl.col("well_known")).n_unique())
+
+    return contacts.with_columns(pl.col(mark) & (crowd(mark) <= most) for mark, most in _UNCROWDED.items())
 
 
 def contact_finding(

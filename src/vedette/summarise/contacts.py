@@ -37,6 +37,7 @@ SWARM_PORTS = 30
 #: Rarity means something only among this many hosts.
 CROWD = 10
 
+_UNNAMED_PEERS = 30
 _CHANNEL = ["src_ip", "dst_ip", "protocol", "dst_port"]
 _SUMS = ["count", "failed", "accepted", "carried", "unidentified", "src_bytes", "dst_bytes"]
 
@@ -56,9 +57,20 @@ def outbound_contacts(network: Network) -> pl.DataFrame:
         col("well_known").fill_null(False), peer=pl.coalesce("name", "dst_ip"), site=pl.coalesce("site", "dst_ip")
     )
     hosts = paths["src_ip"].n_unique()
-    visits = paths.lazy().group_by("src_ip", "site").agg(pl.sum("minutes", "count")).collect().lazy()
+    visits = (
+        paths.lazy()
+        .group_by("src_ip", "site")
+        .agg(
+            pl.sum("minutes", "count"),
+            unnamed=(col("nameless") & (col("dst_port") == 443) & (col("accepted") > 0)).any(),
+        )
+        .collect()
+        .lazy()
+    )
     users = visits.group_by("site").agg(users=pl.len())
-    activity = visits.group_by("src_ip").agg(total=pl.sum("minutes"), calls=pl.sum("count"), peers=pl.len())
+    activity = visits.group_by("src_ip").agg(
+        total=pl.sum("minutes"), calls=pl.sum("count"), peers=pl.len(), unnamed=pl.sum("unnamed")
+    )
     marked = col("nameless") | col("odd_port") | col("foreign") | col("self_signed")
     return (
         paths.lazy()
@@ -77,11 +89,13 @@ def outbound_contacts(network: Network) -> pl.DataFrame:
         .join(activity, left_on="subject", right_on="src_ip")
         .with_columns(
             col("odd_port").fill_null(False),
+            # A browser that encrypts its look-ups leaves many peers without a name.
+            nameless=col("nameless") & (col("unnamed") < pl.max_horizontal(_UNNAMED_PEERS, col("peers") / 4)),
             lone=col("minutes") >= 0.6 * col("total"),
             rare=(col("users") <= 2) & (hosts >= CROWD),
             shared=col("users") > max(5, hosts // 10),
         )
-        .drop("total")
+        .drop("total", "unnamed")
         .cast({"peer": pl.String})
         .collect()
     )
@@ -167,5 +181,8 @@ def _misplaced(network: Network) -> pl.DataFrame:
 def _unrecognised(network: Network) -> pl.Expr:
     """Data on a well-known port that the sensor, which does recognise protocols, could not."""
     recognises = network[CHANNELS]["recognised"].any()
-    mostly = (col("unidentified") >= 2) & (col("unidentified") >= 0.8 * col("carried"))
+    # A sensor misses the start of a short connection now and then.
+    mostly = ((col("unidentified") >= 2) | (col("longest") >= 3600) & (col("unidentified") > 0)) & (
+        col("unidentified") >= 0.8 * col("carried")
+    )
     return col("dst_port").is_in(list(PROTOCOL_OF_PORT)) & mostly & recognises

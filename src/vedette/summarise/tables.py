@@ -18,7 +18,12 @@ _answered = pl.coalesce(col("dst_bytes") > 0, _established)
 _bare = (col("src_bytes") <= _BARE_PACKET * col("src_packets")).fill_null(True)
 _silent = col("state").is_in(UNANSWERED)
 # Beyond 66 bytes a packet there is payload. Without a packet count, assume the five of a minimal connection.
-_payload = [col(f"{side}_bytes") > 66 * col(f"{side}_packets").fill_null(5) + 20 for side in ("src", "dst")]
+# A long exchange of small packets is a conversation too.
+_payload = [
+    (col(f"{side}_bytes") > 66 * packets + 20) | (packets >= 100)
+    for side in ("src", "dst")
+    for packets in [col(f"{side}_packets").fill_null(5)]
+]
 _carried = _is_tcp & _established & _answered & pl.any_horizontal(_payload)
 
 
