@@ -17,6 +17,7 @@ from vedette.summarise.partitions import HOUR, Partition, plan
 
 MEMORY_BYTES = 800_000_000
 _ROW_GROUP = 32_768
+_CATEGORY_BYTES = 120
 
 
 @dataclass
@@ -50,7 +51,9 @@ class Spool:
         self.pieces[kind].append(Piece(events, hours))
         # A string is a 16-byte view of its text, which the estimate leaves out.
         self._bytes += events.estimated_size() + 16 * events.height * events.dtypes.count(pl.String)
-        if self._bytes > MEMORY_BYTES:
+        # A flood of forged addresses fills Polars' table of categories, which cannot spill.
+        categories = events.select(pl.col("src_ip").to_physical().max()).item() if "src_ip" in events else 0
+        if self._bytes + _CATEGORY_BYTES * (categories or 0) > MEMORY_BYTES:
             self._spill()
 
     def partitions(self) -> Iterator[Partition]:
