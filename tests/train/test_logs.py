@@ -25,9 +25,9 @@ def connections(seed, infected="10.0.0.7"):
 
 def zeek(path, rows, gap="\t"):
     header = "#separator \\x09\n#path\tconn\n" + gap.join(
-        ["#fields\t" + FIELDS.replace(" ", "\t"), "label", "detailed-label"]
+        ["#fields\t" + FIELDS.replace(" ", "\t") + "\ttunnel_parents", "label", "detailed-label"]
     )
-    lines = [gap.join(["\t".join(map(str, fields.values())), *labels]) for fields, labels in rows]
+    lines = [gap.join(["\t".join(map(str, [*fields.values(), "-"])), *labels]) for fields, labels in rows]
     path.write_text("\n".join([header, *lines, ""]))
     return path
 

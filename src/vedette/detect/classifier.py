@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Protocol
 
 import polars as pl
@@ -56,6 +57,7 @@ class Classifier(Detector):
     #: Verdicts are no scattered false alarms once this many make up most of the flows to their peers.
     least_flows = 10
     sure_score = 0.9
+    most_outsiders = 100
     #: With this many established flows, a field that none has is one that the sensor does not record.
     enough_flows = 100
 
@@ -88,8 +90,10 @@ class Classifier(Detector):
             features=busiest("feature", 3),
             outsider=network.is_outside("src_ip").first(),
         )
-        for row in strongest(by_kind.with_columns(peer=col("peers").list.first()), "sure", "count"):
-            yield self._finding(row)
+        by_kind = by_kind.with_columns(peer=col("peers").list.first())
+        yield from map(self._finding, strongest(by_kind.filter(~col("outsider")), "sure", "count"))
+        outsiders = strongest(by_kind.filter("outsider"), "sure", "count")
+        yield from map(self._finding, islice(outsiders, self.most_outsiders))
 
     def _judged(self, flows: pl.LazyFrame) -> pl.LazyFrame:
         rows = flows.collect()

@@ -51,7 +51,7 @@ def category_column(table: pl.DataFrame, label: str, threat: pl.Series, reasons:
     if as_words(threats[label]).n_unique() > 1:
         return None
     restating = [name for name, reason in reasons.items() if reason == RESTATES and "difficulty" not in name]
-    named = [name for name in restating if threats[name].n_unique() <= _MOST_CATEGORIES]
+    named = [name for name in restating if 0 < threats[name].drop_nulls().n_unique() <= _MOST_CATEGORIES]
     return min(named, key=lambda name: holds_numbers(threats[name]), default=None)
 
 
