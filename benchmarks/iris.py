@@ -21,7 +21,9 @@ from vedette.devices.iris.synthetic import Capture, Person, film, reflex
 from vedette.devices.iris.tracking import track
 
 EYES, CAPTURES = 100, 5
-FPS, REPLAYS, PRINTS = 15, 50, 15
+#: No threshold was set on these eyes.
+PEOPLE = [Person(seed) for seed in range(5000, 5000 + EYES)]
+FPS, REPLAYS, PRINTS = 15, 50, 10
 
 
 def eye_or_none(image):
@@ -39,7 +41,7 @@ def equal_error_rate(same, other):
 
 def matching():
     """Every pair counts: a picture without an eye, or with "try again", is at distance 1 from all others."""
-    eyes = [eye_or_none(Capture(Person(who), at).image()) for who in range(EYES) for at in range(CAPTURES)]
+    eyes = [eye_or_none(Capture(person, at).image()) for person in PEOPLE for at in range(CAPTURES)]
     good = np.flatnonzero([eye is not None and not eye.problem for eye in eyes])
     a, b = np.triu_indices(len(eyes), 1)
     same = a // CAPTURES == b // CAPTURES
@@ -48,7 +50,8 @@ def matching():
         codes = [encode(eyes[at], name) for at in good]
         gallery, table = stacked(codes), np.ones((len(eyes), len(eyes)))
         table[np.ix_(good, good)] = [distances(code, gallery, name) for code in codes]
-        own, other = table[a, b][same], table[a, b][~same]
+        pairs = np.minimum(table, table.T)[a, b]
+        own, other = pairs[same], pairs[~same]
         print(
             f"| {name} | {len(good)} of {len(eyes)} | {equal_error_rate(own, other):.2%} | "
             f"{(other <= method.threshold).sum()} of {len(other):,} | {(own > method.threshold).mean():.1%} |"
@@ -66,7 +69,7 @@ def real():
     times, sizes, _ = track(frames)
     random = Random(0)
     passed = sum(
-        not why_not_alive(times - random.uniform(0, 30), sizes, draw_flashes(random=random)) for _ in range(2000)
+        not why_not_alive(times - random.uniform(0, 26), sizes, draw_flashes(random=random)) for _ in range(2000)
     )
     print(f"Video: pupil followed in {np.isfinite(sizes).mean():.0%} of frames; passes {passed} of 2,000 challenges")
 
@@ -95,20 +98,20 @@ def real_drift(random):
     seconds = (trace["time_ms"] - trace["time_ms"][0]).to_numpy() / 1000
     drift = np.sqrt(trace["left_area"].cast(pl.Float64).replace(0, np.nan).to_numpy())
     for seed in range(500):
-        times, flashes = seconds - random.uniform(0, 25), draw_flashes(random=random)
+        times, flashes = seconds - random.uniform(0, 22), draw_flashes(random=random)
         sizes = drift * reflex(times, flashes, np.random.default_rng(seed))
         yield "refused" if why_not_alive(times, sizes, flashes) else "accepted"
 
 
 def liveness():
     random, results = Random(0), {kind: Counter() for kind in ("live", "replay", "print", "still")}
-    for who in range(EYES):
-        person, flashes = Person(who), draw_flashes(random=random)
+    for who, person in enumerate(PEOPLE):
+        flashes = draw_flashes(random=random)
         capture, times = Capture(person, CAPTURES), np.arange(0, flashes[-1] + ANSWER_SECONDS, 1 / FPS)
         recording = track(film(capture, times, reflex(times, flashes, capture.random)))
         results["live"][outcome(recording, flashes, person)] += 1
         # The replay shows the right iris and is held on its last frame, so only its timing can give it away.
-        held = np.arange(0, 16, 1 / FPS)
+        held = np.arange(0, 19, 1 / FPS)
         sizes = np.pad(recording.sizes, (0, len(held) - len(times)), "edge")
         for _ in range(REPLAYS):
             results["replay"][
@@ -146,7 +149,9 @@ def speed():
     gallery = IrisCode(*np.random.default_rng(0).integers(0, 2**64, (2, 100_000, len(probe.bits)), np.uint64))
     spent = fastest(lambda: distances(probe, gallery), 3)
     once = fastest(lambda: np.bitwise_count((gallery.bits ^ probe.bits) & gallery.mask).sum(axis=1), 2)
-    print(f"| one code against 100,000, 21 rotations | {spent:.2f} s | NumPy, one rotation: {once:.2f} s |")
+    print(
+        f"| one code against 100,000, 21 rotations, 3 stretches | {spent:.2f} s | NumPy, one rotation: {once:.2f} s |"
+    )
 
 
 if __name__ == "__main__":

@@ -192,6 +192,11 @@ class MeshClassifier(ClassifierMixin, _Mesh):
         """Each class's share of the vote."""
         return self._vote(X)
 
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Of two classes, the second's lead in the vote; of more, each class's share."""
+        shares = self._vote(X)
+        return shares[:, 1] - shares[:, 0] if shares.shape[1] == 2 else shares
+
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The class with the most votes."""
         winners = self._vote(X).argmax(axis=1)

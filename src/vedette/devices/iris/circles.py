@@ -36,6 +36,12 @@ def rays(image: np.ndarray, around: Circle, radii: np.ndarray) -> np.ndarray:
     return sample(image, around.x + COS[:, None] * radii, around.y + SIN[:, None] * radii)
 
 
+def capped(image: np.ndarray, disc: Circle) -> np.ndarray:
+    """The picture no brighter than what surrounds a dark disc, so that bright skin nearby makes no edge."""
+    surround = rays(image, disc, disc.radius * np.array([1.3, 1.5]))[SIDES]
+    return np.minimum(image, np.quantile(surround, 0.7))
+
+
 def smooth_rays(polar: np.ndarray, along: float, around: float) -> np.ndarray:
     wrapped = np.vstack([polar[-4:], polar, polar[:4]])
     return cv2.GaussianBlur(wrapped, (0, 0), along, sigmaY=around, borderType=cv2.BORDER_REPLICATE)[4:-4]
@@ -128,7 +134,7 @@ def best_edge(image: np.ndarray, around: Circle, search: Search) -> Circle:
     right = COS[used] > 0
     halves = np.array([votes[:, right].mean(axis=1), votes[:, ~right].mean(axis=1)])
     sizes = sizes[margin : margin + count]
-    belief = np.exp(-(centres**2) @ [[8], [20 if sides_only else 8]] - np.log(sizes / usual) ** 2)
+    belief = np.exp(-(centres**2) @ [[12], [24 if sides_only else 12]] - np.log(sizes / usual) ** 2)
     score = (halves.sum(axis=0) + halves.min(axis=0)) * belief
     centre, at = np.unravel_index(score.argmax(), score.shape)
     radius = around.radius * sizes[at]

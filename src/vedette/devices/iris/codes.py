@@ -25,11 +25,15 @@ class IrisCode(NamedTuple):
 
 
 class Method(NamedTuple):
-    """Two codes match at a distance up to ``threshold``. Two open eyes share about ``usual_bits``."""
+    """Two codes match at a distance up to ``threshold``. Two open eyes share about ``usual_bits``.
+
+    A word holds one or more runs of ``rings`` bits, each from the pupil outwards.
+    """
 
     encode: Callable[[Eye], IrisCode]
     threshold: float
     usual_bits: int
+    rings: int
 
 
 def _packed(planes: np.ndarray) -> np.ndarray:
@@ -75,7 +79,7 @@ def _black_and_white(eye: Eye) -> IrisCode:
     return IrisCode(_packed(cells > 0), _packed((_cells(eye.usable, 8, 64) > 0.6) & (abs(cells) > _FAINTEST)))
 
 
-METHODS = {"gabor": Method(_gabor, 0.34, 5500), "512": Method(_black_and_white, 0.33, 320)}
+METHODS = {"gabor": Method(_gabor, 0.34, 5500, 16), "512": Method(_black_and_white, 0.32, 320, 8)}
 
 
 def method(name: str) -> Method:

@@ -12,6 +12,7 @@ from vedette.devices.iris.circles import (
     Circle,
     Search,
     best_edge,
+    capped,
     rays,
     sample,
     smooth_rays,
@@ -31,7 +32,8 @@ _RADIUS, _HALF = 80, 104
 _FINER_IRIS = Search((0.93, 1.08), 1, (0.06, 0.06), 0.015, sides_only=True)
 
 #: The least share of the iris, and of the pupil's rim, that must be in view.
-_LEAST_OPEN, _LEAST_RIM = 0.45, 0.8
+_LEAST_OPEN, _LEAST_RIM = 0.45, 0.7
+_CLEAR_SCORE = 0.52
 #: The pupil's edge may be this wide, in pixels, within these shares of the iris's radius.
 _MOST_BLUR_PIXELS, _MOST_BLUR = 7.0, (0.1, 0.17)
 
@@ -46,6 +48,7 @@ class Eye:
 
     ``usable`` is false on lids, lashes and reflections. ``openness`` is the share of the iris between the lids
     and inside the frame, ``rim`` that share of the pupil's rim, and ``blur`` the width of the pupil's edge in pixels.
+    ``score`` says how much it looks like an eye, from 0 to 1.
     """
 
     pupil: Circle
@@ -55,6 +58,7 @@ class Eye:
     openness: float
     rim: float
     blur: float
+    score: float
 
     @property
     def problem(self) -> str | None:
@@ -63,6 +67,8 @@ class Eye:
             return "try again: the eye is blurred"
         if self.openness < _LEAST_OPEN or self.rim < _LEAST_RIM:
             return "try again: the eye is half closed or out of the frame"
+        if self.score < _CLEAR_SCORE:
+            return "try again: no eye is clearly in view"
         return None
 
 
@@ -101,8 +107,9 @@ def find_eye(image: np.ndarray) -> Eye:
         raise NoEyeError(f"try again: found no eye that is open, sharp and {2 * LEAST_RADIUS} pixels across the iris")
     view = close_up(image, sighting.iris)
     clean = without_clutter(view.image, 15, 5)
-    pupil, _ = trace_edge(clean, view.inward(sighting.pupil), 0.25, 1.2, 2)
-    pupil, outline = trace_edge(clean, pupil, 0.15, 1.0, 3)
+    dark = capped(clean, view.inward(sighting.pupil))
+    pupil, _ = trace_edge(dark, view.inward(sighting.pupil), 0.25, 1.2, 2)
+    pupil, outline = trace_edge(dark, pupil, 0.15, 1.0, 3)
     iris = best_edge(clean, view.inward(sighting.iris), _FINER_IRIS)
     iris, _ = trace_edge(clean, iris, 0.1, 2.0, 1, SIDES)
     # Lids hide the top and bottom of the iris, so the pupil has a say in its height.
@@ -121,7 +128,14 @@ def find_eye(image: np.ndarray) -> Eye:
     shown &= cv2.GaussianBlur((odd & shown).astype(np.float32), (0, 0), 7, sigmaY=5) < 0.55
     usable = shown & ~odd
     return Eye(
-        view.outward(pupil), view.outward(iris), texture, usable, float(shown.mean()), rim_in_view(clean, pupil), blur
+        view.outward(pupil),
+        view.outward(iris),
+        texture,
+        usable,
+        float(shown.mean()),
+        rim_in_view(clean, pupil),
+        blur,
+        sighting.score,
     )
 
 
@@ -142,7 +156,7 @@ def _outliers(texture: np.ndarray, shown: np.ndarray) -> np.ndarray:
 
 def _edge_width(image: np.ndarray, pupil: Circle, outline: np.ndarray) -> float:
     """The pupil's contrast over its steepest slope, which is close to the edge's width from 10% to 90%."""
-    reach = min(int(0.7 * pupil.radius), 12)
+    reach = np.clip(int(0.7 * pupil.radius), 2, 12)
     profile = rays(image.astype(np.float32), pupil, outline[:, None] + np.arange(-reach, reach + 1))
     profile = smooth_rays(profile, 0.3, 1.0)
     steepest = np.diff(profile, axis=1).max(axis=1)

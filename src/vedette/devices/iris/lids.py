@@ -29,6 +29,8 @@ def between_lids(clean: np.ndarray, pupil: Circle, iris: Circle, x: np.ndarray, 
     on_iris = (np.hypot(columns - iris.x, rows - iris.y) < 0.93 * iris.radius) & (
         np.hypot(columns - pupil.x, rows - pupil.y) > pupil.radius + 0.08 * iris.radius
     )
+    if not on_iris.any():
+        return np.zeros(x.shape, bool)
     texture = np.median(abs(rise[on_iris])) + 0.5
     # Signed, so that texture cancels along a curve; bounded, so that one bright spot does not decide.
     votes = (np.tanh(rise / (5 * texture)) * on_iris).astype(np.float32)

@@ -7,15 +7,28 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vedette.devices.iris.circles import SIDES, Circle, Search, best_edge, dark_discs, rays, slopes, support, trace_edge
+from vedette.devices.iris.circles import (
+    SIDES,
+    Circle,
+    Search,
+    best_edge,
+    capped,
+    dark_discs,
+    rays,
+    slopes,
+    support,
+    trace_edge,
+)
 
 _SAME_EDGE = Search((0.8, 1.25), 1, (0.15, 0.15), 0.03)
 _IRIS_OF_PUPIL = Search((1.33, 6.2), 2.5, (0.2, 0.1), 0.025, sides_only=True)
-_PUPIL_OF_IRIS = Search((0.16, 0.7), 0.35, (0.35, 0.35), 0.05)
+_PUPIL_OF_IRIS = Search((0.18, 0.62), 0.35, (0.35, 0.35), 0.05)
 #: Below the first score nothing is an eye. Above the second, no cascade is asked.
-_LEAST_SCORE, _SURE_SCORE = 0.48, 0.6
+_LEAST_SCORE, _SURE_SCORE = 0.4, 0.6
 _SEARCH_PIXELS, _CASCADE_PIXELS = 320 * 260, 800 * 600
-_CANDIDATES = 5
+_CANDIDATES = 7
+#: Spreads the dark greys, among which lies the edge between a pupil and a brown iris.
+_BRIGHTER = (255 * np.linspace(0, 1, 256) ** 0.7).astype(np.uint8)
 #: At a smaller radius, any speck has two round edges.
 LEAST_RADIUS = 18
 #: An iris with a radius below this share of the frame's width is looked at again more closely.
@@ -34,7 +47,8 @@ def disc(size: int) -> np.ndarray:
 
 def without_clutter(image: np.ndarray, glint: int, lash: int) -> np.ndarray:
     """The picture without bright spots narrower than ``glint`` pixels, and dark lines narrower than ``lash``."""
-    opened = cv2.morphologyEx(image, cv2.MORPH_OPEN, disc(glint))
+    # Smoothed first, or the darkest noise would fill each spot and make a little pupil of it.
+    opened = cv2.morphologyEx(cv2.blur(image, (5, 5)), cv2.MORPH_OPEN, disc(glint))
     excess = cv2.subtract(image, opened)
     spots = cv2.dilate((excess > max(0.2 * float(np.ptp(image)), 1)).astype(np.uint8), disc(5))
     return cv2.medianBlur(np.where(spots, opened, image), lash | 1).astype(np.float32)
@@ -88,11 +102,11 @@ def _search(image: np.ndarray, *box: float) -> Sighting | None:
     if min(part.shape) * min(scale, 1) < 24:
         return None
     part = cv2.resize(part, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
-    clean = without_clutter(cv2.normalize(part, part, 0, 255, cv2.NORM_MINMAX), 15, 5)
+    clean = without_clutter(cv2.LUT(cv2.normalize(part, part, 0, 255, cv2.NORM_MINMAX), _BRIGHTER), 15, 5)
     sharp, soft = slopes(clean, 1.2), slopes(clean, 2.5)
     sightings = []
     for rough in dark_discs(clean, _CANDIDATES):
-        edge = best_edge(clean, rough, _SAME_EDGE)
+        edge = best_edge(capped(clean, rough), rough, _SAME_EDGE)
         outer = best_edge(clean, edge, _IRIS_OF_PUPIL)
         inner = best_edge(clean, edge, _PUPIL_OF_IRIS)
         sightings += [
@@ -114,9 +128,10 @@ def _score(
     pupil: Circle,
     iris: Circle,
 ) -> float:
-    """From 0 to 1: both edges are round, and the pupil is evenly darker than the iris."""
-    pupil, outline = trace_edge(clean, pupil, 0.2, 1.2, 2)
-    if np.hypot(pupil.x - iris.x, pupil.y - iris.y) + outline.max() > 0.88 * iris.radius:
+    """From 0 to 1: both edges are round, and the pupil is central and evenly darker than the iris."""
+    pupil, outline = trace_edge(capped(clean, pupil), pupil, 0.2, 1.2, 2)
+    off_centre = np.hypot(pupil.x - iris.x, pupil.y - iris.y) / iris.radius
+    if pupil.radius > 0.78 * iris.radius or off_centre + outline.max() / iris.radius > 0.86:
         return 0.0
     inside = rays(clean, pupil, pupil.radius * np.linspace(0.2, 0.8, 6))
     ring = rays(clean, pupil, np.linspace(1.15 * pupil.radius, 0.3 * pupil.radius + 0.6 * iris.radius, 6))
@@ -125,5 +140,5 @@ def _score(
     even = contrast / (contrast + dim - darkest + 3)
     darker_elsewhere = (clean[::4, ::4] < dark - 0.25 * contrast - 2).mean()
     inner, outer = support(sharp, pupil, outline, 0.5), support(soft, iris, iris.radius, 0.15)[SIDES]
-    edges = inner.mean() ** 0.65 * outer.mean() ** 0.35
-    return float(edges * np.sqrt(even) * (1 - darker_elsewhere))
+    edges = inner.mean() ** 0.65 * (0.1 + 0.9 * outer.mean()) ** 0.35
+    return float(edges * np.sqrt(even) * (1 - 0.6 * darker_elsewhere) * np.exp(-3 * off_centre**2))

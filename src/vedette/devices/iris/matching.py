@@ -14,6 +14,8 @@ from vedette.model.errors import VedetteError
 
 MOST_DEGREES = 19
 MOST_IMAGES = 5000
+#: The outer edge is faint and can be misplaced, so the probe is also tried stretched, at a handicap.
+_STRETCHES = {1.0: 0.0, 0.82: 0.015, 1.22: 0.015}
 
 
 @kernel
@@ -51,8 +53,8 @@ def stacked(codes: Sequence[IrisCode]) -> IrisCode:
 def distances(probe: IrisCode, gallery: IrisCode, code: str = "gabor") -> np.ndarray:
     """From ``probe`` to each code of ``gallery``: 0 for the same picture, near 0.5 for another eye.
 
-    It is the share of differing bits among those that both masks allow, at the best rotation. Where few bits
-    are shared it is drawn towards 0.5, as Daugman does, so that a sliver of iris cannot match by chance.
+    It is the share of differing bits among those that both masks allow, at the best rotation and stretch. Where few
+    bits are shared it is drawn towards 0.5, as Daugman does, so that a sliver of iris cannot match by chance.
     """
     words = len(probe.bits)
     bits, masks = (np.atleast_2d(part) for part in gallery)
@@ -60,7 +62,20 @@ def distances(probe: IrisCode, gallery: IrisCode, code: str = "gabor") -> np.nda
         raise VedetteError("iris codes of different kinds cannot be compared")
     most = round(words * MOST_DEGREES / 360)
     turns = (np.arange(words) + np.arange(-most, most + 1)[:, None]) % words
-    return _nearest_turn(probe.bits[turns], probe.mask[turns], bits, masks, method(code).usual_bits)
+    _, _, usual_bits, rings = method(code)
+    nearest = []
+    for stretch, handicap in _STRETCHES.items():
+        turned = (_stretched(part, rings, stretch)[turns] for part in probe)
+        nearest.append(_nearest_turn(*turned, bits, masks, usual_bits) + handicap)
+    return np.min(nearest, axis=0)
+
+
+def _stretched(words: np.ndarray, rings: int, stretch: float) -> np.ndarray:
+    """The words as they would be had the iris's outer edge been found ``stretch`` times as far out."""
+    source = ((np.arange(rings) + 1.5) * stretch - 1).astype(int)
+    runs = np.unpackbits(words.astype("<u8").view(np.uint8), bitorder="little").reshape(-1, rings)
+    moved = runs[:, source.clip(0, rings - 1)] * (source < rings)
+    return np.packbits(moved.ravel(), bitorder="little").view("<u8")
 
 
 def eye_in(path: Path | str) -> Eye:
@@ -94,8 +109,8 @@ def compare(paths: Sequence[Path | str], code: str = "gabor") -> pl.DataFrame:
         raise VedetteError(problems[codes.index(None)])
     gallery = stacked([codes[at] for at in found])
     table = np.full((len(paths), len(paths)), np.nan)
-    for later, at in enumerate(found[:-1], 1):
-        table[at, found[later:]] = distances(codes[at], IrisCode(*(part[later:] for part in gallery)), code)
+    table[np.ix_(found, found)] = [distances(codes[at], gallery, code) for at in found]
+    table = np.minimum(table, table.T)  # either image may be the stretched one
     a, b = np.triu_indices(len(paths), 1)
     names, notes = pl.Series([str(path) for path in paths]), pl.Series(problems, dtype=pl.String)
     distance, problem = pl.Series(table[a, b], nan_to_null=True).round(4), notes[a].fill_null(notes[b])

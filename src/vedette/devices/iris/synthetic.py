@@ -33,11 +33,16 @@ class Camera(NamedTuple):
 
 
 CAMERAS = (
-    Camera((320, 280), (95, 115), (0.35, 0.49), (39, 54), (126, 162), (7, 36), (150, 184), (4.1, 11), (7, 18), 14, 0, 0),
-    Camera((320, 280), (97, 114), (0.32, 0.51), (37, 78), (130, 188), (2, 38), (150, 217), (4.2, 11), (6, 16), 16, 8, 3),
-    Camera((320, 240), (52, 62), (0.34, 0.55), (16, 26), (64, 111), (13, 73), (157, 194), (3.2, 6), (4, 10), 15, 1, 3),
-    Camera((320, 238), (49, 61), (0.25, 0.44), (16, 20), (45, 75), (15, 90), (107, 236), (2.9, 8.7), (4, 12), 23, 1, 3),
-    Camera((320, 240), (96, 116), (0.30, 0.50), (0, 1), (83, 116), (15, 67), (95, 156), (8.6, 28), (8, 20), 7, 1, 4),
+    Camera((320, 280), (95, 115), (0.35, 0.49), (39, 54), (126, 162), (7, 36), (150, 184), (4.1, 11), (7, 18),
+           14, 0, 0),
+    Camera((320, 280), (97, 114), (0.32, 0.51), (37, 78), (130, 188), (2, 38), (150, 217), (4.2, 11), (6, 16),
+           16, 8, 3),
+    Camera((320, 240), (52, 62), (0.34, 0.55), (16, 26), (64, 111), (13, 73), (157, 194), (3.2, 6), (4, 10),
+           15, 1, 3),
+    Camera((320, 238), (49, 61), (0.25, 0.44), (16, 20), (45, 75), (15, 90), (107, 236), (2.9, 8.7), (4, 12),
+           23, 1, 3),
+    Camera((320, 240), (96, 116), (0.30, 0.50), (0, 1), (83, 116), (15, 67), (95, 156), (8.6, 28), (8, 20),
+           7, 1, 4),
 )  # fmt: skip
 _SHEET = (64, 512)
 
@@ -121,7 +126,7 @@ class Capture:
         self.through = opening * (1 - lash) * (1 - 0.2 * _inside(top + 0.1 * radius - self.y, 0.2 * radius))
         self.face = skin * (1 - opening) * (1 - lash) + self.person.pupil_grey * lash + wet
         self.glints = np.zeros_like(wet)
-        count, centre = self.person.camera.glints, (x, y) + random.normal(0, 0.1 * radius, 2)
+        count, centre = self.person.camera.glints, np.array([x, y]) + random.normal(0, 0.1 * radius, 2)
         for angle in np.linspace(0, 2 * np.pi, count, endpoint=False):
             spot = centre + (count > 1) * 0.2 * radius * np.array([np.cos(angle), np.sin(angle)])
             cv2.circle(self.glints, (int(spot[0]), int(spot[1])), int(self.person.camera.glint_radius), 255, -1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vedette.devices.iris.circles import SIDES, Circle, Search, best_edge, slopes, support, trace_edge
+from vedette.devices.iris.circles import SIDES, Circle, Search, best_edge, capped, slopes, support, trace_edge
 from vedette.devices.iris.eye import Eye, NoEyeError, close_up, find_eye
 from vedette.devices.iris.lids import rim_in_view
 from vedette.devices.iris.locate import without_clutter
@@ -58,7 +58,8 @@ def _follow(frame: np.ndarray, pupil: Circle, iris: Circle) -> tuple[Circle, Cir
     view = close_up(frame, iris)
     clean = without_clutter(view.image, 15, 5)
     before, iris = view.inward(pupil), view.inward(iris)
-    pupil, outline = trace_edge(clean, best_edge(clean, before, _MOVED), 0.15, 1.0, 2)
+    dark = capped(clean, before)
+    pupil, outline = trace_edge(dark, best_edge(dark, before, _MOVED), 0.15, 1.0, 2)
     roundness = support(slopes(clean, 1.2), pupil, outline, 0.1).mean()
     if roundness < _LEAST_SUPPORT or rim_in_view(clean, pupil) < _LEAST_RIM:
         return None
