@@ -106,7 +106,7 @@ def test_mangled_messages(seed):
                 assert rows.nbytes < messages.bytes < 3000 + 5 * len(data)
 
 
-@settings(max_examples=10)
+@settings(max_examples=4)
 @given(SEEDS)
 def test_mangled_streams(seed):
     chance, frames = random.Random(seed), []

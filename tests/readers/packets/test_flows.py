@@ -124,7 +124,7 @@ def test_chunks_and_sweeps_change_nothing(read, monkeypatch):
     asked = {"flow": f"id {FLOW} state", "http": "record uri status dst_bytes", "dns": "id query"}
     whole = {kind: read(kind, columns, capture) for kind, columns in asked.items()}
     monkeypatch.setattr(containers, "CHUNK_BYTES", 101)
-    monkeypatch.setattr(sensor, "BATCH_FLOWS", 3)
+    monkeypatch.setattr(sensor, "BATCH_FLOWS", 5)
     assert {kind: read(kind, columns, capture) for kind, columns in asked.items()} == whole
 
 

@@ -17,7 +17,7 @@ MOST_OPEN_FLOWS = 500_000
 #: Beyond this, messages become events without waiting for their flows to end.
 MOST_MESSAGE_BYTES = 128 << 20
 #: The table is swept each time it has gained this many flows.
-BATCH_FLOWS = 250_000
+BATCH_FLOWS = 125_000
 
 Events = Iterator[tuple[str, pl.DataFrame]]
 

@@ -37,7 +37,7 @@ class FlowTable:
 
     def __init__(self) -> None:
         self._count = 0
-        self._rebuild(np.zeros(0, FLOW), np.zeros(0, SIDE), 0)
+        self._flows, self._sides, self._index = np.zeros(0, FLOW), np.zeros(0, SIDE), np.full(1, -1, np.int32)
 
     def __len__(self) -> int:
         return self._count
@@ -53,7 +53,7 @@ class FlowTable:
     def track(self, data: Bytes, packets: Rows) -> None:
         """Count the packets into their flows, and set the ``side`` and ``kind`` of each."""
         if self._count + len(packets) > len(self._flows):
-            self._rebuild(self.flows, self.sides, 2 * (self._count + len(packets)))
+            self._grow(2 * (self._count + len(packets)))
         self._count = _track(data, packets, self._flows, self._sides, self._index, self._count)
 
     def end_idle(self, clock: int, most_open: int) -> bool:
@@ -67,13 +67,15 @@ class FlowTable:
 
     def drop_ended(self) -> NDArray[np.int64]:
         """Forget the flows that have ended. Returns the new row of each side that stays."""
-        stays = self.flows["has_ended"] == 0
-        side_stays = stays.repeat(2)
-        self._rebuild(self.flows.compress(stays), self.sides.compress(side_stays), len(self._flows))
+        side_stays = (self.flows["has_ended"] == 0).repeat(2)
+        self._index[:] = -1
+        kept = _close_ranks(self.flows, self.sides, self._index)
+        self.flows[kept:].view(np.uint8)[:] = self.sides[2 * kept :].view(np.uint8)[:] = 0
+        self._count = kept
         return side_stays.cumsum() - 1
 
-    def _rebuild(self, flows: Rows, sides: Rows, room: int) -> None:
-        self._count = len(flows)
+    def _grow(self, room: int) -> None:
+        flows, sides = self.flows, self.sides
         self._flows, self._sides = np.zeros(room, FLOW), np.zeros(2 * room, SIDE)
         for new, old in ((self.flows, flows), (self.sides, sides)):
             new.view(np.uint8)[:] = old.view(np.uint8)
@@ -85,6 +87,18 @@ class FlowTable:
 def _index(flows: Rows, index: NDArray[np.int32]) -> None:
     for row in range(len(flows)):
         index[_slot(flows, index, flows[row]["key"])] = row
+
+
+@checked_kernel
+def _close_ranks(flows: Rows, sides: Rows, index: NDArray[np.int32]) -> int:
+    """Move the open flows to the front and index them. Returns how many they are."""
+    kept = 0
+    for row in range(len(flows)):
+        if not flows[row]["has_ended"]:
+            flows[kept], sides[2 * kept], sides[2 * kept + 1] = flows[row], sides[2 * row], sides[2 * row + 1]
+            index[_slot(flows, index, flows[kept]["key"])] = kept
+            kept += 1
+    return kept
 
 
 @subroutine
