@@ -99,9 +99,14 @@ def test_success_after_many_failures_is_raised_even_from_the_internet():
     assert (entry.subject, entry.peer, entry.evidence["user"]) == (PEER, SERVER, "ada")
 
 
-def test_typos_and_failures_after_a_known_logon_are_no_break_in():
+def test_a_spray_that_finds_one_password_is_a_break_in():
+    failures = events("auth", user=[f"user{number}" for number in range(30)], success=False, every=2)
+    assert raised("break-in", failures, events("auth", at=100))
+
+
+def test_typos_and_a_stale_password_beside_a_regular_are_no_break_in():
     assert found("break-in", events("auth", 3, success=False, every=5), events("auth", at=20)) == []
-    assert found("break-in", events("auth"), events("auth", 40, success=False, at=60), events("auth", at=9000)) == []
+    assert found("break-in", events("auth", 3, every=4500), events("auth", 40, user="old", success=False, at=60)) == []
 
 
 def test_reaching_many_workstations_is_raised_and_using_servers_is_not():

@@ -6,6 +6,7 @@ from datetime import timedelta
 import polars as pl
 
 from vedette.detect.detector import Detector, events, strongest
+from vedette.model.events import TIME
 from vedette.model.findings import Finding
 from vedette.model.text import plural
 from vedette.summarise.network import Network
@@ -15,7 +16,7 @@ col = pl.col
 
 
 class BreakIn(Detector):
-    """A source fails to log on many times, then gets in with an account that it had not used before.
+    """A source fails to log on many times, and then gets in.
 
     Look-alikes: someone who forgot a password; a script that was given the right one at last.
     """
@@ -30,30 +31,20 @@ class BreakIn(Detector):
     def detect(self, network: Network) -> Iterator[Finding]:
         logons = network[LOGONS].filter(col("src_ip").is_not_null())
         failing = logons.filter(~col("success")).group_by("src_ip").agg(pl.sum("attempts"))
-        firsts = (
-            logons.filter("success")
-            .join(failing.filter(col("attempts") >= self.least_failures), on="src_ip", how="semi")
-            .sort("start", "target", "service")
-            .group_by("src_ip", "user")
-            .agg(pl.first("target", "service"), end=pl.first("start"))
+        sources = failing.filter(col("attempts") >= self.least_failures).join(
+            logons.filter("success"), on="src_ip", how="semi"
         )
-        if firsts.is_empty():
+        if sources.is_empty():
             return
-        attempts = network.events("auth", firsts.select("src_ip").unique()).filter(~col("success"))
         entries = (
-            firsts.join(attempts.select("src_ip", "time", "attempts", tried="user"), on="src_ip")
-            .filter(col("time").is_between(col("end") - self.window, col("end")))
-            .group_by("user", "service", "end", subject="src_ip", peer="target")
-            .agg(
-                start=pl.min("time"), count=col("attempts").fill_null(1).clip(1).sum(), accounts=col("tried").n_unique()
-            )
-            .filter(col("count") >= self.least_failures)
+            self._with_failures_before(network.events("auth", sources.select("src_ip")))
+            .filter("success", col("count") >= self.least_failures)
+            .group_by("user", subject="src_ip", peer=pl.coalesce("dst_ip", "host_ip", "host"))
+            .agg(pl.first("service", "count", "own", "start"), end=pl.first("time"))
         )
-        gateways = logons.filter("success").group_by(subject="src_ip").agg(regulars=col("user").n_unique())
-        entries = entries.join(gateways, on="subject").filter(col("count") >= 3 * col("regulars"))
         for row in strongest(entries, "count"):
             account = f" as {row['user']}" if row["user"] else ""
-            forgetful = row["accounts"] == 1 and row["count"] < 2 * self.least_failures
+            forgetful = row["own"] == row["count"] < 2 * self.least_failures
             yield self.finding(
                 row,
                 0.4 if forgetful else 0.8,
@@ -65,6 +56,28 @@ class BreakIn(Detector):
                 entered=row["peer"],
                 events=events("auth", src_ip=row["subject"]),
             )
+
+    def _with_failures_before(self, attempts: pl.DataFrame) -> pl.DataFrame:
+        """Add the ``count`` of recent failures that each attempt follows, and the ``start`` of them.
+
+        The account's ``own`` failures count since its last success. Before its first, so do those of accounts that
+        never get in from this source, which is how a spray looks; colleagues behind one gateway all get in.
+        """
+        account = ["src_ip", "user"]
+        failures = pl.when("success").then(0).otherwise(col("attempts").fill_null(1).clip(1))
+        strays = pl.when(col("success").any().over(account)).then(0).otherwise(failures)
+        first_failure = pl.when(~col("success")).then(col("time").dt.epoch("us"))
+        return (
+            attempts.drop_nulls("success")
+            .sort("time", "success", "user", "service")
+            .with_columns(run=(col("success").cum_sum() - col("success")).over(account), strays=strays)
+            .with_columns(
+                own=failures.rolling_sum_by("time", self.window).over(*account, "run"),
+                strays=col("strays").rolling_sum_by("time", self.window).over("src_ip"),
+                start=first_failure.fill_null(2**62).rolling_min_by("time", self.window).over("src_ip").cast(TIME),
+            )
+            .with_columns(count=col("own") + pl.when(col("run") == 0).then("strays").otherwise(0))
+        )
 
 
 DETECTORS = [BreakIn()]

@@ -7,6 +7,7 @@ import polars as pl
 from vedette.detect.detector import SPAN, Detector, events, strongest
 from vedette.model.findings import Finding
 from vedette.model.text import plural
+from vedette.summarise.accounts import accounts_at
 from vedette.summarise.network import Network
 from vedette.summarise.tables import LOGONS
 
@@ -50,18 +51,18 @@ class LateralMovement(Detector):
         )
         for row in strongest(spread.filter(col("fresh") > 0), "spread", "count"):
             ways, wide = ", ".join(row["ways"]), row["spread"] >= self.least_spread
-            account = f" as {', '.join(row['users'][:3])}" if row["users"] else ""
+            users = row["users"] or accounts_at(network, row["subject"], row["end"])
+            account = f" as {', '.join(users[:3])}" if users else ""
+            reached = plural(row["spread"], "machine") if wide else row["peer"]
             yield self.finding(
                 row,
                 0.55 if wide else 0.3,
-                f"reaches {plural(row['spread'], 'machine')} over {ways}"
-                if wide
-                else f"reaches {row['peer']} over {ways}",
+                f"reaches {reached}{account or f' over {ways}'}",
                 f"Opened {plural(row['count'], 'session')} over {ways}{account} on {row['peer']}, which serves "
                 "hardly anyone else"
                 + (f", and reached {row['spread']} such machines within an hour." if wide else "."),
                 protocols=row["ways"],
-                users=row["users"] or None,
+                users=users or None,
                 victim=True,
                 entered=row["peer"],
                 basis="lateral",

@@ -6,9 +6,9 @@ import polars as pl
 
 from vedette.detect.detector import SPAN, Detector, events, strongest
 from vedette.model.findings import Finding
+from vedette.summarise.accounts import accounts_at
 from vedette.summarise.network import Network
 from vedette.summarise.summary import Summary
-from vedette.summarise.tables import LOGONS
 
 col = pl.col
 
@@ -61,7 +61,7 @@ class RemoteExecution(Detector):
                 .with_columns(routine=network.has_role("subject", "jump", "scanner", "backup") | _deploys())
             )
             for row in strongest(pairs, ~col("routine"), "count"):
-                users = _accounts(network, row["subject"], row["end"])
+                users = accounts_at(network, row["subject"], row["end"])
                 yield self.finding(
                     row,
                     0.2 if row["routine"] else 0.6,
@@ -80,13 +80,6 @@ class RemoteExecution(Detector):
 def _deploys() -> pl.Expr:
     days = col("start").dt.date().n_unique().over("subject")
     return (pl.len().over("subject") >= 10) & (days >= 3)
-
-
-def _accounts(network: Network, source: str, until: object) -> list[str]:
-    """The people who had authenticated from ``source`` by then, the latest first."""
-    logons = network[LOGONS].filter(col("src_ip") == source, col("success"), col("start") <= until)
-    people = logons.filter(~col("user").cast(pl.String).str.contains(r"\$($|[/@])"))
-    return people.sort("end", "user", descending=True)["user"].unique(maintain_order=True).head(3).to_list()
 
 
 DETECTORS = [RemoteExecution()]

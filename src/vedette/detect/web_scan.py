@@ -20,16 +20,18 @@ _INJECTION = (
     r"|union(\s|\+|%20)+(all(\s|\+|%20)+)?select|(sleep|benchmark)(\(|%28)|waitfor(\+|%20)delay"
     r"|('|%27|%22)(\s|\+|%20|\)|%29)*(or|and)(\s|\+|%20)"
     r"|(\$|%24)(\{|%7b|\(|%28)|(;|%3b|\||%7c|`|%60)(\+|%20)*(cat|id|wget|curl|ping|sh)\b"
+    # Quotes and comment marks, sent to see whether they break something.
+    r"|%27\w*%22|%22\w*%27|%60|%2f%2a|\w(%27|%22)$"
 )
+_SCANNERS = r"(?i)nikto|sqlmap|w3af|wpscan|(dir|go|ferox)buster|fuzz faster|nuclei|acunetix|netsparker|arachni|openvas"
+_probes = col("uri").str.contains(_INJECTION) | col("user_agent").str.contains(_SCANNERS)
 _is_missing = col("status").is_in([400, 403, 404, 405])
 
 VISITS = Summary(
     "web-visits",
     "http",
     keys=("src_ip", "target"),
-    prepare=lambda http: http.with_columns(
-        target=pl.coalesce("dst_ip", "host_ip", "host"), injects=col("uri").str.contains(_INJECTION)
-    ),
+    prepare=lambda http: http.with_columns(target=pl.coalesce("dst_ip", "host_ip", "host"), injects=_probes),
     timed=True,
     sums={"injections": col("injects"), "missing": _is_missing, "reached": col("injects") & ~_is_missing},
 )
@@ -77,7 +79,8 @@ class WebScan(Detector):
                 row,
                 ROUTINE if passing or row["scanner"] else 0.6,
                 f"probes {site} for web flaws",
-                f"Sent {site} {plural(row['count'], 'request')}: {row['injections']:,} with an injection, "
+                f"Sent {site} {plural(row['count'], 'request')}: "
+                f"{row['injections']:,} with an injection or a scanner's name, "
                 f"{row['missing']:,} refused or for pages that do not exist.",
                 "T1595.002" if row["injections"] >= self.least_injections else "T1595.003",
                 injections=row["injections"],
