@@ -27,10 +27,15 @@ def test_snort_fast_crosses_new_year(read_log):
 
 def test_snort_csv_columns_are_known_by_their_form(read_log):
     assert read_log(SAMPLES["snort-csv"])("alert", f"{ENDS} protocol signature signature_id") == [
-        ("10.0.0.5", 50000, "203.0.113.9", 4444, "tcp", "1:9:2", "9"),
+        ("10.0.0.5", 50000, "203.0.113.9", 80, "tcp", "Bad", "9"),
         ("10.0.0.5", None, "10.0.0.6", None, "icmp", "Ping, twice", "8"),
         ("10.0.0.5", 50000, "10.0.0.6", 69, "udp", "Odd", "7"),
     ]
+
+
+def test_snort_3_csv_has_no_message_but_a_direction(read_log):
+    log = read_log("03/01-12:00:00.000000, 12, TCP, raw, 60, S2C, 2001:db8::9:4444, fd00::5:5000, 1:9:2, allow\n")
+    assert log("alert", f"{ENDS} signature") == [("fd00::5", 5000, "2001:db8::9", 4444, "1:9:2")]
 
 
 def test_snort_json_with_a_short_year(read_log):

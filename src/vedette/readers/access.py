@@ -24,7 +24,7 @@ def read(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
 
 def _requests(lines: pl.DataFrame, escaped: bool) -> pl.DataFrame:
     line = col("line").str.replace_many([r"\\", r"\""], ["\\", _QUOTE]) if escaped else col("line")
-    parts = line.str.splitn('"', len(_PARTS)).struct.rename_fields(list(_PARTS)).struct.unnest()
+    parts = line.str.splitn('"', len(_PARTS)).struct.rename_fields(list(_PARTS))
     before = col("before").str.strip_chars()
     words = col("words").struct
     # `host:port client identity user [time zone]`; a user's name may have spaces.
@@ -38,7 +38,8 @@ def _requests(lines: pl.DataFrame, escaped: bool) -> pl.DataFrame:
 
     return (
         lines.lazy()
-        .select("file", "record", parts)
+        .select("file", "record", parts=parts)
+        .unnest("parts")
         .with_columns(
             col("request").str.splitn(" ", 2),
             col("outcome").str.splitn(" ", 4),
@@ -57,13 +58,17 @@ def _requests(lines: pl.DataFrame, escaped: bool) -> pl.DataFrame:
             server_name=pl.when("has_site").then(words[0]),
             user=text(pl.when("has_site").then(words[3]).otherwise(words[2])),
             method=pl.when(is_request & (request[0].str.len_bytes() < 20)).then(request[0]),
-            uri=text(pl.coalesce(request[1].str.replace(r" HTTP/[0-9.]+$", ""), request[0])),
+            uri=text(pl.coalesce(_without_version(request[1]), request[0])),
             dst_bytes=outcome[2].replace("-", "0"),
             referrer=text(col("referrer")),
             user_agent=text(col("user_agent")),
         )
         .collect(engine="in-memory")
     )
+
+
+def _without_version(target: pl.Expr) -> pl.Expr:
+    return pl.when(target.str.tail(9).str.starts_with(" HTTP/")).then(target.str.head(-9)).otherwise(target)
 
 
 FORMATS = [Format("access-log", lambda head: lines_match(head, _OPENING), read, priority=2)]

@@ -12,11 +12,14 @@ from vedette.model.settings import Settings
 from vedette.readers.blocks import blocks
 from vedette.readers.contract import Batch, Format, rejected, used
 from vedette.readers.heads import lines_match
+from vedette.readers.records import json_values, with_parts
 from vedette.readers.sources import Source
 from vedette.readers.times import from_epoch
 
 col = pl.col
-_OPENING = r"(?:node=(?P<node>[^ ]+) )?type=(?P<type>[^ ]+) msg=audit\((?P<stamp>[0-9.]+):(?P<serial>[0-9]+)\):"
+_OPENING = (
+    r"(?:node=(?P<node>[^ ]+) )?type=(?P<type>[A-Za-z0-9_\[\]]+) msg=audit\((?P<stamp>[0-9.]+):(?P<serial>[0-9]+)"
+)
 #: These fields are written in hexadecimal, without quotes, when they hold a space or a quote.
 _ENCODED = "proctitle|exe|comm|cwd|name|acct|cmd|key"
 _PAIR = re.compile(r"""([\w\[\]-]+)=(?:"([^"]*)"|(\{[^}]*\})|([^\s']*))""")
@@ -36,16 +39,14 @@ _ACTIONS |= {"SERVICE_START": "service_start", "SERVICE_STOP": "service_stop"} |
 def read(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
     waiting = None
     for block in blocks(sources):
-        lines = block.lines()
-        halves = col("line").str.strip_chars().str.splitn("): ", 2).struct
-        lines = lines.select(
-            "file", "record", (halves[0] + "):").str.extract_groups(f"^{_OPENING}").struct.unnest(), body=halves[1]
-        )
+        halves = col("line").str.strip_chars().str.splitn("): ", 2).struct.rename_fields(["opening", "body"])
+        lines = with_parts(block.lines(), halves).drop("line")
+        lines = with_parts(lines, col("opening").str.extract_groups(f"^{_OPENING}"))
         yield rejected(lines.filter(col("type").is_null()))
         lines = lines.drop_nulls("type").with_columns(id=col("stamp") + ":" + col("serial"))
         lines = lines if waiting is None else pl.concat([waiting, lines])
-        # The last event may go on in the next block.
-        is_last = col("id") == col("id").last()
+        # The last events may go on in the next block.
+        is_last = col("id").is_in(lines["id"].tail(100).implode())
         waiting = lines.filter(is_last)
         yield from _batches(lines.filter(~is_last))
     if waiting is not None:
@@ -124,16 +125,10 @@ def _merged(parts: pl.DataFrame) -> pl.DataFrame:
 
 def _events(records: pl.DataFrame) -> pl.DataFrame:
     members = pl.when(col("members") != "").then("members")
-    kinds = pl.format(
-        '"type":"{}","types":"{}"', *(col(name).str.replace_all(r"[^\w ]", "") for name in ("type", "types"))
-    )
+    kinds = pl.format('"type":"{}","types":"{}"', "type", "types")
     fields = "{" + pl.concat_str(kinds, members, separator=",", ignore_nulls=True) + "}"
-    records = records.with_columns(fields=fields).with_columns(
-        col("fields")
-        .str.json_decode(pl.Struct(dict.fromkeys(_WANTED, TEXT)))
-        .struct.rename_fields(["logon_id" if name == "id" else name for name in _WANTED])
-        .struct.unnest()
-    )
+    records = records.with_columns(fields=fields)
+    records = records.hstack(json_values(records["fields"], dict.fromkeys(_WANTED, TEXT)).rename({"id": "logon_id"}))
     command = pl.coalesce("cmdline", "cmd", "proctitle")
     is_sudo = col("type") == "USER_CMD"
     action = (

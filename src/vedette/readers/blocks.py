@@ -57,11 +57,6 @@ class Block:
         return Block(data, ((file, first + lines_before, count),), layout)
 
 
-def selected(lines: pl.DataFrame) -> Block:
-    """Some of a block's lines as a block to parse. Its records do not know their origin: ``lines`` does."""
-    return Block(joined_lines(lines["line"]), (("", 1, lines.height),))
-
-
 def rewritten(block: Block, lines: pl.DataFrame) -> Block:
     """``block`` with other ``lines`` in the place of those with the same ``file`` and ``record``."""
     text = block.origins().join(lines, on=["file", "record"], how="left", maintain_order="left")["line"]

@@ -16,6 +16,8 @@ from vedette.readers.records import delimited_records, json_records
 from vedette.readers.sources import HEAD_BYTES, Source
 
 _JSON_SAMPLES = 50
+#: Asking the parser for this many absent keys costs less than searching for them.
+_KEYS_FOR_FREE = 12
 #: nfdump ends its tables so.
 _FOOTER = rb"(?:Summary|No matching flows)\W*?\n(?:flows\W.*\n.*\n)?"
 
@@ -106,7 +108,7 @@ def _sections(layout_of: LayoutOf, source: Source) -> Iterator[Block]:
         for run, between in runs(block, _interruptions(block.data, layout)):
             if run.data:
                 yield replace(run, layout=shape)
-            if (header := sniff_layout(between)) and header.header[0] == layout.header[0]:
+            if (header := sniff_layout(between)) and header.header[:1] == layout.header[:1]:
                 shape = Shape(
                     layout.separator, tuple(between.decode().split()) if layout.separator == " " else header.names
                 )
@@ -138,16 +140,22 @@ def _samples(data: bytes) -> list[bytes]:
     return data.split(b"\n", _JSON_SAMPLES)[:_JSON_SAMPLES]
 
 
+def _keys_in(data: bytes, keys: set[str]) -> set[str]:
+    quoted = f'"(?:{"|".join(map(pl.escape_regex, keys))})"'
+    matches = pl.Series([data.decode(errors="replace")]).str.extract_all(quoted).explode()
+    return {key.strip('"') for key in matches.unique().drop_nulls()}
+
+
 def _json_names(block: Block, columns: Columns) -> set[str]:
     """JSON leaves out what is unset, so a column may first appear anywhere: search for those not yet seen."""
     names = set(block.layout.names)
     seen = set(map(plain, names))
     unseen = {name for column in columns.values() for name in column.names.split() if plain(name) not in seen}
-    keys = {f'"{name.rpartition(".")[2]}"' for name in unseen} | {f'"{name}"' for name in unseen}
-    text = pl.Series([block.data.decode(errors="replace")])
-    present = {key.strip('"') for key in text.str.extract_many(list(keys)).explode().unique().drop_nulls()}
+    present = {key for name in names for key in name.split(NESTED)}
+    keys = (unseen | {key for name in unseen for key in name.split(".")}) - present
+    present |= keys if len(keys) <= _KEYS_FOR_FREE else _keys_in(block.data, keys)
     names |= unseen & present
-    names |= {name.replace(".", NESTED) for name in unseen if name.rpartition(".")[2] in present}
+    names |= {name.replace(".", NESTED) for name in unseen if present.issuperset(name.split("."))}
     # A key cannot be read both as a value and as an object. What the first records showed wins.
     objects = {name[:at] for name in block.layout.names for at, mark in enumerate(name) if mark == NESTED}
     names -= objects

@@ -59,7 +59,10 @@ def mirrored(name: str) -> str:
 def swap_ends(rows: pl.DataFrame, where: pl.Expr) -> pl.DataFrame:
     """``rows`` with all that they say of source and destination exchanged ``where`` that is true."""
     names = [name for name in rows.columns if name.startswith(("src_", "dst_"))]
-    return rows.with_columns(pl.when(where).then(mirrored(name)).otherwise(name).alias(name) for name in names)
+    turned = rows.select(where).to_series()
+    if not turned.any():
+        return rows
+    return rows.with_columns(pl.when(turned).then(mirrored(name)).otherwise(name).alias(name) for name in names)
 
 
 def flag_bits(text: str) -> int:

@@ -143,6 +143,18 @@ def _nested(types: Mapping[tuple[str, ...], Any], inner: bool = False) -> dict[s
     return schema
 
 
+def with_parts(rows: pl.DataFrame, struct: pl.Expr) -> pl.DataFrame:
+    """``rows`` with each field of ``struct`` as a column. ``struct.unnest()`` would compute it once per field."""
+    return rows.with_columns(rows.select(struct).to_series().struct.unnest())
+
+
+def json_values(objects: pl.Series, types: Types) -> pl.DataFrame:
+    """The keys in ``types`` of each of some JSON objects."""
+    if objects.is_empty():
+        return pl.DataFrame(schema=dict(types))
+    return json_records(Block(joined_lines(objects), (("", 1, objects.len()),)), types).drop("file", "record")
+
+
 def _text(lines: pl.DataFrame, line: pl.Expr) -> bytes:
     return joined_lines(lines.select(line).to_series())
 

@@ -1,18 +1,21 @@
 """Snort's alerts as fast text, CSV or JSON, and Suricata's ``fast.log``, which is written like Snort's."""
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 import polars as pl
 
-from vedette.model.events import TEXT
+from vedette.model.events import PORT
 from vedette.model.settings import Settings
 from vedette.readers.alerts import from_opener, from_priority
 from vedette.readers.blocks import Block, blocks
+from vedette.readers.columns import Column, table_blocks, table_records
 from vedette.readers.contract import Batch, Format
-from vedette.readers.heads import json_keys, lines_match
+from vedette.readers.heads import first_lines, json_keys, lines_match
+from vedette.readers.layout import Layout
 from vedette.readers.protocols import protocol_names
-from vedette.readers.records import json_records
 from vedette.readers.sources import Source
 from vedette.readers.times import CLOCK, from_epoch
 from vedette.readers.years import ANY_YEAR, Calendar
@@ -21,18 +24,36 @@ col = pl.col
 _STAMP = r"[0-9]{2}/[0-9]{2}(?:/[0-9]{2,4})?-[0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]+"
 _FAST = rf"{_STAMP} +(?:\[[\w ]+\] +)?\[\*\*\] "
 _ADDRESS = r"(?:[0-9]+\.[0-9]+\.[0-9]+\.[0-9]+|[0-9a-f]*::[0-9a-f:.]*|(?:[0-9a-f]+:){7}[0-9a-f]+)"
-_JSON = ["timestamp", "seconds", "msg", "rule", "gid", "sid", "class", "priority", "proto", "dir"]
-_JSON += ["src_ap", "dst_ap", "src_addr", "dst_addr", "src_port", "dst_port"]
+_NAMES = {"stamp": "timestamp", "signature": "msg", "category": "class", "protocol": "proto"}
+_NAMES |= {"src_ip": "src_addr", "dst_ip": "dst_addr", "src_port": "src_port", "dst_port": "dst_port"}
+_NAMES |= {name: name for name in ("seconds", "rule", "gid", "sid", "priority", "dir", "src_ap", "dst_ap")}
+_COLUMNS = {name: Column(written) for name, written in _NAMES.items()}
+#: A letter for each form that a column of CSV may have. An empty column passes for a number.
+_FORMS = {"n": "[0-9]+", "t": f'"?{_STAMP}"?', "r": "[0-9]+:[0-9]+:[0-9]+", "m": '".*"', "d": "C2S|S2C|UNK"}
+_FORMS |= {"p": "(?i:tcp|udp|icmp|ip|eth)", "e": rf"{_ADDRESS}?:[0-9]*", "a": _ADDRESS}
+#: Runs of such forms, and the fields that they are.
+_RUNS = {"t": "timestamp", "r": "rule", "p": "proto", "d": "dir", "ee": "src_ap dst_ap", "nnnm": "gid sid rev msg"}
+_RUNS |= {"m": "msg", "anan": "src_addr src_port dst_addr dst_port", "aann": "src_addr dst_addr src_port dst_port"}
+_RUNS |= {"aa": "src_addr dst_addr"}
 
 
-def _read(parse: Callable[[Block], pl.DataFrame], sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
-    calendar = Calendar(sources)
-    for block in blocks(sources):
-        rows = parse(block)
+def read_fast(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
+    return _alerts(map(_fast, blocks(sources)), Calendar(sources))
+
+
+def read_named(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
+    return _alerts(map(_named, table_blocks(sources, _csv_layout)), Calendar(sources))
+
+
+def _alerts(records: Iterable[pl.DataFrame], calendar: Calendar) -> Iterator[Batch]:
+    for rows in records:
         rows = rows.with_columns(*_clocks(rows["stamp"]), protocol_names(rows["protocol"]))
+        rows = rows.with_columns(col("src_port", "dst_port").cast(PORT, strict=False))
         alerts = calendar.dated(rows).with_columns(
             # With a year of four digits the writer is Suricata.
-            sensor=pl.when(col("stamp").str.find("-") == 10).then(pl.lit("suricata")).otherwise(pl.lit("snort")),
+            sensor=pl.when(col("stamp").str.find("-", literal=True) == 10)
+            .then(pl.lit("suricata"))
+            .otherwise(pl.lit("snort")),
             signature=pl.coalesce(_stated(col("signature").str.strip_chars('" ')), "rule"),
             signature_id=col("rule").str.split_exact(":", 1).struct[1],
             category=_stated(col("category")),
@@ -49,17 +70,18 @@ def _stated(text: pl.Expr) -> pl.Expr:
 def _clocks(stamps: pl.Series) -> pl.DataFrame:
     """``clock`` for times with a year, and ``yearless`` for those without."""
 
-    def parse(text: pl.Series, day: str) -> pl.Series:
+    lengths = stamps.str.find("-", literal=True)
+
+    def parse(characters: int, day: str, prefix: str = "") -> pl.Series:
+        own = (lengths == characters).fill_null(False)
+        if not own.any():
+            return pl.repeat(None, stamps.len(), dtype=CLOCK, eager=True)
+        text = prefix + (stamps if own.all() else stamps.set(~own, None))
         return text.str.to_datetime(f"{day}-%H:%M:%S%.f", time_unit="us", strict=False, cache=False)
 
-    def where_day_has(characters: int) -> pl.Series:
-        return stamps.set((stamps.str.find("-") != characters).fill_null(True), None)
-
-    clock = parse(where_day_has(10), "%m/%d/%Y")
     # Snort 3 puts a short year first, and Snort 2 last. Snort 3 is newer than 2012, so its years are no months.
-    for day in ("%m/%d/%y", "%y/%m/%d"):
-        clock = clock.fill_null(parse(where_day_has(8), day))
-    return pl.DataFrame({"clock": clock.cast(CLOCK), "yearless": parse(f"{ANY_YEAR}/" + where_day_has(5), "%Y/%m/%d")})
+    clock = parse(10, "%m/%d/%Y").fill_null(parse(8, "%m/%d/%y")).fill_null(parse(8, "%y/%m/%d"))
+    return pl.DataFrame({"clock": clock, "yearless": parse(5, "%Y/%m/%d", f"{ANY_YEAR}/")})
 
 
 def _ends(side: str, text: pl.Expr, has_port: pl.Expr) -> list[pl.Expr]:
@@ -79,11 +101,12 @@ def _fast(block: Block) -> pl.DataFrame:
     ends = col("ends").struct
     # Snort leaves out ICMP's ports; Suricata writes its type and code there.
     has_ports = col("protocol").is_in(["TCP", "UDP", "SCTP"])
-    has_suffix = has_ports | (col("stamp").str.find("-") == 10) | ends[0].str.contains(r"\.[0-9]+:")
+    has_suffix = has_ports | (col("stamp").str.find("-", literal=True) == 10) | ends[0].str.contains(r"\.[0-9]+:")
     return (
         block.lines()
         .lazy()
-        .select("file", "record", thirds.struct.unnest())
+        .select("file", "record", thirds=thirds)
+        .unnest("thirds")
         .with_columns(
             stamp=col("head").str.splitn(" ", 2).struct[0],
             rule=between("named", "[", "]"),
@@ -104,61 +127,42 @@ def _fast(block: Block) -> pl.DataFrame:
     )
 
 
-def _csv(block: Block) -> pl.DataFrame:
-    """There is no header and the user chooses the columns, so each is known by its form."""
-    line, bare = col("line"), col("bare")
-    port = r"(?:[:,] ?([0-9]*))?"
-    ends = bare.str.extract_groups(rf", ?({_ADDRESS}){port}, ?({_ADDRESS}){port} ?(?:,|$)")
-    return (
-        block.lines()
-        .with_columns(line.str.strip_chars())
-        .with_columns(parts=line.str.splitn('"', 3))
-        .with_columns(
-            signature=col("parts").struct[1], bare=col("parts").struct[0] + col("parts").struct[2].fill_null("")
-        )
-        .select(
-            "file",
-            "record",
-            "signature",
-            ends.struct.rename_fields(["src_ip", "src_port", "dst_ip", "dst_port"]).struct.unnest(),
-            stamp=bare.str.extract(_STAMP, 0),
-            rule=pl.coalesce(
-                bare.str.extract(r", ?[0-9]+:[0-9]+:[0-9]+ ?(?:,|$)", 0),
-                col("parts").struct[0].str.extract(r",[0-9]+,[0-9]+,[0-9]+,$", 0),
-            )
-            .str.strip_chars(", ")
-            .str.replace_all(",", ":", literal=True),
-            protocol=bare.str.extract(r", ?(?:TCP|UDP|ICMP),", 0).str.strip_chars(", "),
-            dir=bare.str.extract("C2S|S2C", 0),
-            category=pl.lit(None, TEXT),
-            priority=pl.lit(None, TEXT),
-        )
-        .with_columns(pl.when(col("protocol").ne_missing("ICMP")).then(name) for name in ("src_port", "dst_port"))
+def _csv_layout(head: bytes) -> Layout | None:
+    """Snort's CSV has no header and the user chooses the columns, so each is known by its form."""
+    rows = [re.findall(r'(?:^|,) *("[^"]*"|[^,]*)', line) for line in first_lines(head) if re.search(_STAMP, line)]
+    if json_keys(head) or not rows:
+        return None
+    width = Counter(map(len, rows)).most_common(1)[0][0]
+    forms = "".join(map(_form, zip(*(row for row in rows if len(row) == width), strict=True)))
+    names = [f"column_{number}" for number in range(width)]
+    for run, own in _RUNS.items():
+        if (at := forms.find(run)) >= 0 and set(own.split()).isdisjoint(names):
+            names[at : at + len(run)] = own.split()
+            forms = forms.replace(run, "?" * len(run), 1)
+    return Layout(",", tuple(names), (), 0, 0)
+
+
+def _form(cells: Iterable[str]) -> str:
+    """The letter of the form that most of a column's cells have."""
+    forms = Counter(
+        next((form for form, pattern in _FORMS.items() if re.fullmatch(pattern, cell.strip())), "?")
+        for cell in cells
+        if cell.strip()
     )
+    return forms.most_common(1)[0][0] if forms else "n"
 
 
-def _json(block: Block) -> pl.DataFrame:
-    records = json_records(block, dict.fromkeys(_JSON, TEXT))
-    has_ports = col("proto").ne_missing("ICMP")
-    written = {
-        name: pl.coalesce(own, part)
-        for side in ("src", "dst")
-        for name, own, part in zip(
-            (f"{side}_ip", f"{side}_port"),
-            (f"{side}_addr", f"{side}_port"),
-            _ends(side, col(f"{side}_ap"), pl.lit(True)),
-            strict=True,
-        )
-    }
+def _named(block: Block) -> pl.DataFrame:
+    """From JSON or CSV, whose fields have the same names."""
+    records = table_records(block, _COLUMNS)
+    for side in ("src", "dst"):
+        if records[f"{side}_ap"].count():
+            records = records.with_columns(_ends(side, col(f"{side}_ap"), pl.lit(True)))
     return records.with_columns(
-        **written,
-        time=pl.when(col("timestamp").is_null()).then(from_epoch(col("seconds").cast(pl.Float64, strict=False))),
-        stamp="timestamp",
+        *(pl.when(col("protocol").ne_missing("ICMP")).then(name) for name in ("src_port", "dst_port")),
+        time=pl.when(col("stamp").is_null()).then(from_epoch(col("seconds").cast(pl.Float64, strict=False))),
         rule=pl.coalesce("rule", col("gid").fill_null("1") + ":" + col("sid")),
-        signature="msg",
-        category="class",
-        protocol="proto",
-    ).with_columns(pl.when(has_ports).then(name) for name in ("src_port", "dst_port"))
+    )
 
 
 def _is_fast(head: bytes, stamp: str = "") -> bool:
@@ -177,8 +181,8 @@ def _is_json(head: bytes) -> bool:
 
 
 FORMATS = [
-    Format("suricata-fast", partial(_is_fast, stamp=r"(?=../../\d{4})"), partial(_read, _fast), priority=3),
-    Format("snort-fast", _is_fast, partial(_read, _fast), priority=2, yearless=True),
-    Format("snort-csv", _is_csv, partial(_read, _csv), yearless=True),
-    Format("snort-json", _is_json, partial(_read, _json), yearless=True),
+    Format("suricata-fast", partial(_is_fast, stamp=r"(?=../../\d{4})"), read_fast, priority=3),
+    Format("snort-fast", _is_fast, read_fast, priority=2, yearless=True),
+    Format("snort-csv", _is_csv, read_named, yearless=True),
+    Format("snort-json", _is_json, read_named, yearless=True),
 ]

@@ -8,11 +8,11 @@ import polars as pl
 from vedette.model.events import ADDRESS, COUNT, PORT, TEXT, WORD
 from vedette.model.settings import Settings
 from vedette.readers.alerts import from_opener, from_priority, stage_name, technique_id
-from vedette.readers.blocks import Block, blocks, selected
+from vedette.readers.blocks import Block, blocks
 from vedette.readers.contract import Batch, Format, rejected, used
 from vedette.readers.heads import json_keys
 from vedette.readers.protocols import HAS_PORTS, flow_state, protocol_names, state_from_counts, swap_ends, tcp_states
-from vedette.readers.records import json_records
+from vedette.readers.records import json_values
 from vedette.readers.sources import Source
 from vedette.readers.times import read_times
 
@@ -182,7 +182,7 @@ def _read_block(block: Block) -> Iterator[Batch]:
     yield Batch(None, lines.filter(~col("type").is_in(list(_TYPES))))
     for name, known in _TYPES.items():
         if (own := lines.filter(col("type") == name)).height:
-            records = json_records(selected(own), _SHARED | dict(known.fields)).with_columns(own["file", "record"])
+            records = json_values(own["line"], _SHARED | dict(known.fields)).with_columns(own["file", "record"])
             records = records.rename({"dest_ip": "dst_ip", "dest_port": "dst_port", "flow_id": "id"})
             yield from known.batches(
                 records.with_columns(

@@ -9,6 +9,7 @@ from vedette.model.settings import Settings
 from vedette.readers.blocks import blocks
 from vedette.readers.contract import Batch, Format, rejected
 from vedette.readers.heads import lines_match
+from vedette.readers.records import with_parts
 from vedette.readers.sources import Source
 from vedette.readers.times import read_times
 from vedette.readers.years import ANY_YEAR, Calendar
@@ -72,7 +73,7 @@ def _records(lines: pl.DataFrame, calendar: Calendar) -> pl.DataFrame:
     records = lines.filter(line.str.contains(_OF_INTEREST) | dated)
     if records["line"].str.starts_with("<").any():
         records = records.with_columns(line.str.replace(_RFC_5424, "$1 $2[0$3]:"))
-    records = records.select("file", "record", line.str.extract_groups(_HEADER).struct.unnest())
+    records = with_parts(records, line.str.extract_groups(_HEADER))
     message, old = col("message"), col("old")
     mention = message.str.extract(rf"{_MONTH} +[0-9]+ [0-9:]{{8}} (?:19|20)[0-9]{{2}}\b", 0)
     records = records.with_columns(
@@ -92,8 +93,8 @@ def _records(lines: pl.DataFrame, calendar: Calendar) -> pl.DataFrame:
 
 
 def _matching(records: pl.DataFrame, where: pl.Expr, pattern: str) -> pl.DataFrame:
-    parts = col("message").str.extract_groups(pattern).struct.unnest()
-    return records.filter(where).select(*_COMMON, "pid", "attempts", parts).drop_nulls("user")
+    parts = col("message").str.extract_groups(pattern)
+    return with_parts(records.filter(where).select(*_COMMON, "pid", "attempts"), parts).drop_nulls("user")
 
 
 def _ssh(records: pl.DataFrame) -> pl.DataFrame:

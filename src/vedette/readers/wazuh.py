@@ -7,11 +7,11 @@ import polars as pl
 from vedette.model.events import TEXT
 from vedette.model.settings import Settings
 from vedette.readers.alerts import from_level, from_opener, stage_name, technique_id
-from vedette.readers.blocks import blocks, selected
+from vedette.readers.blocks import blocks
 from vedette.readers.contract import Batch, Format, rejected
 from vedette.readers.heads import first_lines, json_keys
 from vedette.readers.protocols import protocol_names
-from vedette.readers.records import json_records
+from vedette.readers.records import json_values
 from vedette.readers.sources import Source
 from vedette.readers.suricata import ALERT_FIELDS, as_alerts
 from vedette.readers.times import from_epoch, read_times
@@ -68,7 +68,7 @@ def read_json(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
 
 def _own(lines: pl.DataFrame) -> pl.DataFrame:
     is_ossec = lines["line"].str.contains('"sidid"', literal=True).any()
-    records = json_records(selected(lines), dict.fromkeys([*_REPORTER, *_OWN, *(_OSSEC if is_ossec else ())], TEXT))
+    records = json_values(lines["line"], dict.fromkeys([*_REPORTER, *_OWN, *(_OSSEC if is_ossec else ())], TEXT))
     if is_ossec:
         records = records.with_columns(pl.coalesce(old, new).alias(new) for old, new in _OSSEC.items())
     return _alerts(
@@ -78,7 +78,7 @@ def _own(lines: pl.DataFrame) -> pl.DataFrame:
 
 def _wrapped(lines: pl.DataFrame) -> pl.DataFrame:
     names = {f"data/{name}": _PACKET.get(name, name) for name in [*ALERT_FIELDS, *_PACKET]}
-    records = json_records(selected(lines), dict.fromkeys([*_REPORTER, *names], TEXT)).rename(names)
+    records = json_values(lines["line"], dict.fromkeys([*_REPORTER, *names], TEXT)).rename(names)
     return as_alerts(records).with_columns(host=_AGENT, protocol=protocol_names(records["proto"]))
 
 

@@ -24,7 +24,7 @@ _SYSTEM = ["EventID", "Channel", "SourceName", "ProviderName", "Hostname", "Comp
 _SYSTEM += ["RecordNumber", "EventRecordID"]
 _STRING = r'"(?:[^"\\]|\\.)*"'
 #: Research data marks its attacks under such keys, and no rule may see them.
-_LABEL = rf'"(?i:(?:[a-z]+[_-])?labels?|misuse)"\s*:\s*(?:{_STRING}|\[[^\]]*\]|[\w.]+)'
+_LABEL = rf'"(?i:(?:[a-z]+[_-])?labels?|misuse)"\s*:\s*(?:{_STRING}|\[(?:{_STRING}|[\s\w.,-])*\]|[\w.+-]+)'
 #: Where Winlogbeat and its modules put what Windows calls by the first name.
 _WINLOGBEAT = {"EventID": "winlog/event_id", "Channel": "winlog/channel", "SourceName": "winlog/provider_name"}
 _WINLOGBEAT |= {"Computer": "winlog/computer_name", "EventRecordID": "winlog/record_id", "TimeCreated": "@timestamp"}

@@ -11,6 +11,7 @@ from vedette.model.events import PORT, TEXT
 from vedette.readers.conform import account
 from vedette.readers.contract import Batch
 from vedette.readers.protocols import is_service_port, swap_ends
+from vedette.readers.records import json_values
 
 col = pl.col
 #: Sigma's categories, and names in their style where Sigma has none.
@@ -60,8 +61,7 @@ def batches(records: pl.DataFrame) -> Iterator[Batch]:
     yield Batch("host", events)
     is_logon = (col("provider") == "security") & col("event_id").is_in(list(_LOGON_SERVICES))
     events = events.filter(is_logon | col("action").is_in(["network_connection", "dns_query"]))
-    details = col("fields").str.json_decode(pl.Struct(dict.fromkeys(_DETAILS, TEXT))).struct.unnest()
-    events = events.with_columns(details)
+    events = events.hstack(json_values(events["fields"], dict.fromkeys(_DETAILS, TEXT)))
     yield Batch("auth", _logons(events.filter(is_logon)), derived=True)
     connections = events.filter(action="network_connection")
     yield Batch("flow", _flows(connections), derived=True)
