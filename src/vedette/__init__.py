@@ -8,11 +8,17 @@ __version__ = "0.1.0"
 # Loaded on first use, so that ``vedette --help`` imports nothing heavy.
 _PUBLIC = {
     "Case": "vedette.case.case",
+    "Verdict": "vedette.pipeline.verdicts",
     "VedetteError": "vedette.model.errors",
+    "bpf_filter": "vedette.case.bpf",
     "demo": "vedette.pipeline.demo",
     "hunt": "vedette.pipeline.batch",
     "open_case": "vedette.case.folder",
     "read": "vedette.pipeline.reading",
+    "suppressed": "vedette.case.verdicts",
+    "undo_verdict": "vedette.pipeline.verdicts",
+    "verdict": "vedette.pipeline.verdicts",
+    "verdicts": "vedette.case.verdicts",
 }
 __all__ = list(_PUBLIC)
 

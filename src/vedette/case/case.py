@@ -1,25 +1,30 @@
 """The result of a hunt."""
 
+import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from html import escape
 from pathlib import Path
 
 import polars as pl
 
+from vedette.correlate.allow import AllowRule
 from vedette.model.documents import to_json
 from vedette.model.errors import VedetteError
 from vedette.model.events import SCHEMAS, TIME, no_events
 from vedette.model.findings import Finding, Incident
 from vedette.model.survey import Survey
+from vedette.model.text import plural, printable
 
 _NAMES = pl.List(pl.String)
 _INCIDENTS = {"id": pl.String, "rank": pl.Int64, "severity": pl.String, "score": pl.Float64, "title": pl.String}
 _INCIDENTS |= {"suspects": _NAMES, "peers": _NAMES, "start": TIME, "end": TIME, "stages": _NAMES}
-_FINDINGS = dict.fromkeys(["incident", "detector", "stage", "technique", "subject", "peer"], pl.String)
-_FINDINGS |= {"start": TIME, "end": TIME, "count": pl.Int64, "score": pl.Float64}
-_FINDINGS |= {"summary": pl.String, "evidence": pl.String}
+FINDING_COLUMNS = dict.fromkeys(["incident", "detector", "stage", "technique", "subject", "peer"], pl.String)
+FINDING_COLUMNS |= {"start": TIME, "end": TIME, "count": pl.Int64, "score": pl.Float64}
+FINDING_COLUMNS |= {"summary": pl.String, "evidence": pl.String}
+_NOTEBOOK_ROWS = 25
 
 
 @dataclass
@@ -35,6 +40,10 @@ class Case:
     #: The case folder, and within it the folder of this hunt's events and summaries; None unless it was stored.
     folder: Path | None = None
     data: Path | None = None
+    #: The allow rules from ``--allow`` and ``--baseline`` that still matter. The case's own are in its folder.
+    rules: list[AllowRule] = field(default_factory=list)
+    #: The incidents that verdicts have removed since the hunt, kept whole for an undo.
+    dismissed: list[Incident] = field(default_factory=list)
 
     def __iter__(self) -> Iterator[Incident]:
         return iter(self.ranked)
@@ -48,12 +57,8 @@ class Case:
     @property
     def findings(self) -> pl.DataFrame:
         """One row per finding, with the id of its ``incident`` and its ``evidence`` as JSON text."""
-        rows = [
-            vars(finding) | {"incident": incident.id, "evidence": json.dumps(finding.evidence, default=to_json)}
-            for incident in self
-            for finding in incident.findings
-        ]
-        return pl.DataFrame([[row[name] for name in _FINDINGS] for row in rows], _FINDINGS, orient="row")
+        rows = [finding_row(finding, incident.id) for incident in self for finding in incident.findings]
+        return pl.DataFrame(rows, FINDING_COLUMNS, orient="row")
 
     def incident(self, name: str) -> Incident:
         """The incident with this id, former id, or rank."""
@@ -76,14 +81,41 @@ class Case:
 
     def evidence(self, finding: Finding) -> pl.LazyFrame:
         """The events behind a finding, in no particular order."""
-        selection = dict(finding.evidence.get("events", {}))
-        if not selection:
+        if "events" not in finding.evidence:
             return no_events("flow").lazy()
-        events = self.events(selection.pop("kind")).filter(pl.col("time").is_between(finding.start, finding.end))
-        return events.filter(True, *(_matching(column, value) for column, value in selection.items()))
+        return self.events(finding.evidence["events"]["kind"]).filter(behind(finding))
+
+    def __repr__(self) -> str:
+        raised = sum(incident.raised for incident in self)
+        return f"<Case of {plural(len(self.ranked), 'incident')}, {raised:,} raised>"
 
     def _repr_html_(self) -> str:
-        return self.incidents._repr_html_()
+        """A notebook's table. Titles are code, so that it neither links nor typesets what an attacker wrote."""
+        rows = [
+            f"<tr><td>{incident.rank}<td>{incident.id}<td>{incident.severity}<td>{incident.score:.2f}"
+            f'<td style="text-align: left"><code>{escape(printable(incident.title))}</code>'
+            for incident in self.ranked[:_NOTEBOOK_ROWS]
+        ]
+        header = "<tr><th>rank<th>id<th>severity<th>score<th>title"
+        return f"<table><caption>{repr(self)[1:-1]}</caption>{header}{''.join(rows)}</table>"
+
+
+def finding_id(finding: Finding) -> str:
+    """A name for a finding, which is the same whenever the same logs are hunted."""
+    identity = (finding.detector, finding.subject, finding.peer, finding.start.timestamp(), finding.summary)
+    return hashlib.sha256(ascii(identity).encode()).hexdigest()[:12]
+
+
+def finding_row(finding: Finding, incident: str | None) -> list[object]:
+    """The values of ``FINDING_COLUMNS``."""
+    values = vars(finding) | {"incident": incident, "evidence": json.dumps(finding.evidence, default=to_json)}
+    return [values[name] for name in FINDING_COLUMNS]
+
+
+def behind(finding: Finding) -> pl.Expr:
+    """Which events of its kind a finding rests on."""
+    tests = [_matching(column, value) for column, value in finding.evidence["events"].items() if column != "kind"]
+    return pl.all_horizontal(pl.col("time").is_between(finding.start, finding.end), *tests)
 
 
 def _matching(column: str, value: object) -> pl.Expr:

@@ -5,15 +5,17 @@ Parquet. A hunt fills a new data folder and then replaces ``case.json``, so a re
 """
 
 import json
+import re
+import secrets
 import shutil
-import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
+from vedette.case.allow_file import parse_rule
 from vedette.case.atomic import write_text
 from vedette.case.case import Case
 from vedette.case.notes import annotated, read_notes
@@ -25,7 +27,7 @@ FORMAT = 1
 MANIFEST = "case.json"
 #: Written first, so that a folder whose first hunt was interrupted is still known as Vedette's.
 _MARKER = ".vedette-case"
-_DATA_PREFIX = "data-"
+_DATA = re.compile("data-[0-9a-f]{16}")
 
 
 def open_case(folder: str | Path) -> Case:
@@ -33,6 +35,13 @@ def open_case(folder: str | Path) -> Case:
     folder = Path(folder)
     if not (folder / MANIFEST).is_file():
         raise VedetteError(f"{folder}: is not a case; make one with vedette hunt PATH --out {folder}")
+    try:
+        return _read_case(folder)
+    except FileNotFoundError:
+        return _read_case(folder)  # A hunt has just replaced the data that the manifest named.
+
+
+def _read_case(folder: Path) -> Case:
     try:
         stored = json.loads((folder / MANIFEST).read_bytes())
         if stored["format"] > FORMAT:
@@ -45,13 +54,22 @@ def open_case(folder: str | Path) -> Case:
             suppressed=[finding_from(finding) for finding in stored["suppressed"]],
             folder=folder,
             data=data,
+            rules=[rule for line in stored.get("rules", []) if (rule := parse_rule(line))],
+            dismissed=[incident_from(incident) for incident in stored.get("dismissed", [])],
         )
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, pl.exceptions.PolarsError) as error:
         raise VedetteError(f"{folder / MANIFEST}: is damaged ({error!r})") from error
 
 
 def is_case(folder: Path) -> bool:
     return (folder / _MARKER).exists()
+
+
+def locked(folder: Path) -> AbstractContextManager[object]:
+    """Keeps other writers waiting while a hunt or a verdict changes what the case shows."""
+    from filelock import FileLock
+
+    return FileLock(folder / ".case.lock", mode=0o600)
 
 
 def read_summary(case: Case, name: str) -> pl.DataFrame | None:
@@ -64,16 +82,18 @@ def write_manifest(case: Case) -> None:
     """Make ``case`` the stored case of its folder."""
     assert case.folder and case.data
     stored = {"format": FORMAT, "data": case.data.name, "survey": case.survey}
-    stored |= {"incidents": case.ranked, "suppressed": case.suppressed}
+    stored |= {"incidents": case.ranked, "suppressed": case.suppressed, "dismissed": case.dismissed}
+    stored |= {"rules": [str(rule) for rule in case.rules]}
     write_text(case.folder / MANIFEST, json.dumps(stored, default=to_json))
 
 
 class Draft:
-    """A case that is being written. Nothing of it shows until :meth:`publish`."""
+    """A case that is being written. Nothing of it shows until :func:`vedette.pipeline.publishing.publish`."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.data = Path(tempfile.mkdtemp(prefix=_DATA_PREFIX, dir=folder))
+        self.data = folder / f"data-{secrets.token_hex(8)}"
+        self.data.mkdir(0o700)
         self.published = False
         self._parts = 0
 
@@ -81,12 +101,17 @@ class Draft:
         self._parts += 1
         self._write(events.sort("time"), "events", kind, f"{self._parts:06}.parquet")
 
-    def publish(self, case: Case, summaries: Mapping[str, pl.DataFrame]) -> Case:
+    def complete(self, case: Case, summaries: Mapping[str, pl.DataFrame]) -> Case:
+        """Store the tables of ``case``, and return it with its place in the folder."""
         for name, table in summaries.items():
             self._write(table, "summaries", f"{name}.parquet")
         self._write(case.files, "files.parquet")
+        return replace(case, folder=self.folder, data=self.data)
+
+    def publish(self, case: Case) -> Case:
+        """Put the completed ``case`` in the place of the one that stood. Hold the lock."""
         former = open_case(self.folder).ranked if (self.folder / MANIFEST).exists() else []
-        case = replace(case, ranked=keep_ids(case.ranked, former), folder=self.folder, data=self.data)
+        case = replace(case, ranked=annotated(keep_ids(case.ranked, former), read_notes(self.folder)))
         write_manifest(case)
         self.published = True
         return case
@@ -101,7 +126,7 @@ def claim(folder: Path) -> None:
     """Make ``folder``, which must be a case, empty or absent, a case folder that only its owner can read."""
     if folder.exists() and not is_case(folder) and (not folder.is_dir() or any(folder.iterdir())):
         raise VedetteError(f"{folder}: exists and is not a case, so it is left alone; give --out a new folder")
-    folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(0o700, parents=True, exist_ok=True)
     folder.chmod(0o700)
     (folder / _MARKER).touch()
 
@@ -120,7 +145,7 @@ def drafting(folder: Path) -> Iterator[Draft]:
                 yield draft
             finally:
                 if draft.published:
-                    stale = set(folder.glob(f"{_DATA_PREFIX}*")) - {draft.data}
+                    stale = {path for path in folder.iterdir() if _DATA.fullmatch(path.name)} - {draft.data}
                 else:
                     stale = {folder if is_new else draft.data}
                 for path in stale:

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from vedette.case.case import Case
-from vedette.cli.output import Format, emit
+from vedette.cli.output import Format, emit, remark
 from vedette.model.documents import to_json
 from vedette.model.findings import Incident
 from vedette.pipeline.intake import Progress
@@ -30,6 +30,8 @@ def print_case(case: Case, form: Format) -> None:
     """The incidents to stdout; what was read, and what could not be looked for, to stderr."""
     for line in terminal.context(case):
         print(*terminal.wrap(line, width() if sys.stderr.isatty() else 10_000), sep="\n", file=sys.stderr)
+    if case.folder:
+        remark(f"Report: {case.folder / 'report.html'}")
     if form == Format.TABLE:
         print(file=sys.stderr, flush=True)
         print(*terminal.overview(case, width()), sep="\n")

@@ -5,16 +5,19 @@ from typing import Annotated
 
 import typer
 
+from vedette.cli.completion import incident_ids
+
 Inputs = Annotated[list[str], typer.Argument(metavar="PATH...", help="Logs, captures, or folders of them.")]
 CaseArgument = Annotated[Path, typer.Argument(metavar="CASE", help="A folder written by hunt --out.")]
+IncidentArgument = Annotated[
+    str | None, typer.Argument(metavar="[ID]", help="An incident's id or rank.", autocompletion=incident_ids)
+]
 Since = Annotated[str | None, typer.Option(metavar="TIME", help="Ignore events before this ISO 8601 time.")]
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="Ignore events from this time on.")]
 Timezone = Annotated[
     str | None, typer.Option(metavar="ZONE", help="The zone of times that are written without one (UTC).")
 ]
-Home = Annotated[
-    list[str] | None, typer.Option(metavar="CIDR", help="The monitored network, instead of inferring it.")
-]
+Home = Annotated[list[str] | None, typer.Option(metavar="CIDR", help="The monitored network, instead of inferring it.")]
 Allow = Annotated[list[Path] | None, typer.Option(metavar="FILE", help="Allow rules: what never to show.")]
 Intel = Annotated[
     list[Path] | None, typer.Option(metavar="FILE", help="Known-bad addresses, networks, domains and hashes.")

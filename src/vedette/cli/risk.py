@@ -67,7 +67,7 @@ def run(
     if acknowledge and case:
         _emit(risk.crossing_table([risk.acknowledge(case, acknowledge, note)]), form)
         return
-    trees = _trees(files)
+    trees = _trees(files, case)
     if export:
         if len(trees) > 1:
             raise VedetteError(f"--export needs a tree's files, or one of: {', '.join(risk.scenarios())}")
@@ -87,11 +87,12 @@ def run(
     _summarise(assessments, log, method)
 
 
-def _trees(files: list[str] | None) -> list[risk.Tree]:
+def _trees(files: list[str] | None, case: Path | None) -> list[risk.Tree]:
+    known = risk.trees_of(case) if case else risk.scenarios()
     if not files:
-        return list(risk.scenarios().values())
-    if len(files) == 1 and not Path(files[0]).is_file() and files[0] in risk.scenarios():
-        return [risk.scenarios()[files[0]]]
+        return list(known.values())
+    if len(files) == 1 and not Path(files[0]).is_file() and files[0] in known:
+        return [known[files[0]]]
     return [risk.load(*files)]
 
 

@@ -16,6 +16,7 @@ from vedette.summarise.tables import ANSWERS, CHANNELS, HELLOS, LOOKUPS, REQUEST
 col = pl.col
 RESOLVER, PROXY, CDN = "a resolver", "a proxy", "part of a CDN"
 _SERVICE, _SUFFIX = "a widely used service", "a suffix that many owners share"
+_SITES = "shared by several sites"
 _ROLES = {
     "resolver": RESOLVER,
     "proxy": PROXY,
@@ -69,6 +70,22 @@ def shared_here(names: Iterable[str], network: Network, suspects: Iterable[str])
     return shared
 
 
+def stand_for_many(names: Iterable[str], network: Network, suspects: Iterable[str]) -> set[str]:
+    """Those of ``names`` behind which any number of owners may be: shared suffixes, and shared addresses."""
+    return {
+        name
+        for name, meaning in shared_here(names, network, suspects).items()
+        if meaning == _SUFFIX
+        or (address_of(name) and meaning in (CDN, PROXY, _SERVICE, _SITES))
+        or (meaning == CDN and _is_suffix(name))
+    }
+
+
+def _is_suffix(name: str) -> bool:
+    tenant = with_domains(pl.DataFrame({"name": [f"x.{name}"]}), "name")
+    return f".{name}" in _lists()["cdn_domains"] or tenant["domain"].item() == f"x.{name}"
+
+
 def names_served(addresses: list[str], network: Network) -> pl.DataFrame:
     """Each ``name`` that led a ``client`` to one of the addresses, by DNS, HTTP or TLS."""
     sources = (ANSWERS, "answer", "query"), (REQUESTS, "dst_ip", "server_name"), (HELLOS, "dst_ip", "server_name")
@@ -95,7 +112,7 @@ def _seen_shared(addresses: list[str], network: Network, suspects: list[str]) ->
     bystanders = outside.filter(~col("src_ip").is_in(suspects))
     signs = [
         ("used by other hosts too", bystanders.filter(col("src_ip").n_unique().over("dst_ip") >= _MANY)["dst_ip"]),
-        ("shared by several sites", served.filter(col("domain").n_unique().over("address") >= _MANY)["address"]),
+        (_SITES, served.filter(col("domain").n_unique().over("address") >= _MANY)["address"]),
         (_SERVICE, served.filter("well_known")["address"]),
         (CDN, _behind_cdn(served, network)),
         (PROXY, outside.filter(col("dst_port").is_in(_PROXY_PORTS))["dst_ip"]),

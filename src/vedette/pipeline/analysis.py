@@ -9,6 +9,8 @@ from vedette.case.allow_file import read_allow_rules
 from vedette.case.baseline import read_baseline
 from vedette.case.case import Case
 from vedette.case.notes import read_notes
+from vedette.case.verdicts import lasting_rules, origin_of, own_rules
+from vedette.correlate.allow import covering
 from vedette.correlate.incidents import correlate
 from vedette.detect.detector import Detector
 from vedette.detect.registry import detectors, run_detectors
@@ -31,7 +33,11 @@ class Analysis:
         self.baseline = read_baseline(settings.baseline, REMEMBERED) if settings.baseline else {}
         self.out = out
         self.home = [parse_subnet(text, "--home") for text in settings.home]
-        self.allow = [rule for path in settings.allow for rule in read_allow_rules(path)]
+        # The case's own rules are read last, so that a verdict can still be undone if they are named here too.
+        own = own_rules(out) if out else []
+        given = [rule for path in settings.allow for rule in read_allow_rules(path)]
+        given += lasting_rules(settings.baseline) if settings.baseline else []
+        self.allow = [rule for rule in dict.fromkeys(given) if rule not in own]
         self.assets = {}
         if settings.assets:
             from vedette.readers.assets import read_roles
@@ -50,11 +56,14 @@ class Analysis:
         findings, remarks = run_detectors(self.detectors, network)
         surveyed = survey(network, remarks)
         today = datetime.now(UTC).date()
+        rules = [*self.allow, *(own_rules(self.out) if self.out else [])]
         shown, suppressed = [], []
         for finding in findings:
-            (suppressed if any(rule.covers(finding, today) for rule in self.allow) else shown).append(finding)
+            (suppressed if covering(finding, rules, today) else shown).append(finding)
+        used = {covering(finding, self.allow, today) for finding in suppressed}
+        kept = [rule for rule in self.allow if rule in used or (origin_of(rule) and today <= (rule.until or today))]
         notes = [*self.baseline_notes, *(read_notes(self.out) if self.out else [])]
-        return Case(advise(correlate(shown, surveyed), network, notes), surveyed, files, suppressed)
+        return Case(advise(correlate(shown, surveyed), network, notes), surveyed, files, suppressed, rules=kept)
 
 
 def _optional_detectors(settings: Settings) -> list[Detector]:

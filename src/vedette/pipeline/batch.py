@@ -32,8 +32,7 @@ def hunt(paths: Paths, *, out: str | Path | None = None, progress: Progress = si
         progress("Detecting", 0)
         case = analysis.conclude(summaries, spool.select, accounts(sources))
         if draft:
-            from vedette.risk import record_scenarios  # Loads NumPy, which a hunt that stores nothing does without.
+            from vedette.pipeline.publishing import publish  # A hunt that stores nothing does without NumPy and Jinja.
 
-            case = draft.publish(case, summaries.filled())
-            record_scenarios(case)
+            case = publish(draft, case, summaries.filled())
         return case

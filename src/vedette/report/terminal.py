@@ -6,6 +6,7 @@ from datetime import datetime
 
 import polars as pl
 
+from vedette.case.bpf import bpf_filter
 from vedette.case.case import Case
 from vedette.model.findings import Finding, Incident
 from vedette.model.text import plural, printable
@@ -46,7 +47,7 @@ def context(case: Case) -> Iterator[str]:
     yield f"Home network: {', '.join(case.survey.home) or 'none seen'}."
     yield f"The logs cover {span(case.survey.start, case.survey.end)} UTC."
     if case.suppressed:
-        yield f"Allow rules suppressed {plural(len(case.suppressed), 'finding')}."
+        yield f"Allow rules suppressed {plural(len(case.suppressed), 'finding')}; show --suppressed lists them."
     yield from case.survey.blind_spots
 
 
@@ -76,6 +77,7 @@ def _finding(case: Case, finding: Finding, width: int) -> Iterator[str]:
     heading = f"{finding.subject}: {finding.detector} ({finding.technique}, {finding.stage}), score {finding.score:.2f}"
     yield from wrap(heading, width, f"{finding.start:%m-%d %H:%M}  ")
     yield from wrap(finding.summary, width, "  ")
+    yield from wrap(bpf_filter(finding) or "", width, "  Packets: ")
     first = (
         case.evidence(finding).sort("time", "file", "record").head(_EVENTS_SHOWN).collect()
         if case.data

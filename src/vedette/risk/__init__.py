@@ -2,7 +2,7 @@
 
 from vedette.model.crossings import Crossing
 from vedette.risk.assessment import Assessment, assess, assess_all
-from vedette.risk.cases import record_scenarios, situation_of
+from vedette.risk.cases import record_scenarios, situation_of, trees_of
 from vedette.risk.document import dump, parse
 from vedette.risk.formats import dumps, load, loads
 from vedette.risk.log import acknowledge, crossing_table, logged, record
@@ -39,4 +39,5 @@ __all__ = [
     "sensitivity",
     "situation_of",
     "timeline",
+    "trees_of",
 ]
