@@ -71,7 +71,7 @@ def test_small_doses_add_up(causes):
 
 @pytest.mark.parametrize(
     ("column", "low", "usual"),
-    [("glucose_mg_dl", 52, 110), ("Glucose (mmol/L)", 2.9, 6.1), ("bg", 2.9, 6.1), ("bg", 52, 110)],
+    [("glucose_mg_dl", 52, 110), ("Glucose (mmol/L)", 2.9, 6.1), ("bg", 2.9, 6.1), ("bg", 52, 110), ("bg", "LO", 6.1)],
 )
 def test_a_dose_at_low_glucose_is_an_alarm_in_either_unit(causes, column, low, usual):
     lines = [f"2025-04-01 08:00,3,{low}", f"2025-04-02 08:00,3,{usual}"]

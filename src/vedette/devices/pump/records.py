@@ -118,9 +118,14 @@ def _documents(text: str, path: Path) -> pl.DataFrame:
 
 def _numbers(cells: pl.Series) -> pl.Series:
     """Null for each cell that is not plainly a number of zero or more."""
-    digits = cells.str.extract(r"(?i)^\s*\+?(\d[\d.]*(?:,\d+)?|[.,]\d+)\s*(?:i?u|units?|g|mg.*|mmol.*)?$")
+    digits = cells.str.extract(r"(?i)^\s*\+?([.,]?\d[\d.,]*(?:e[-+]?\d\d?)?)\s*(?:i?u|units?|g|mg.*|mmol.*)?$")
     numbers = as_numbers(digits)
     return (digits if numbers is None else numbers).cast(pl.Float64, strict=False)
+
+
+def _below_range(cells: pl.Series) -> pl.Series:
+    """A meter or sensor shows "Lo" for glucose below its range, which begins at 40 mg/dL at the most."""
+    return cells.str.contains("(?i)^0?low?$").replace_strict({True: 39.0}, default=None, return_dtype=pl.Float64)
 
 
 def _from_aim(text: str, separator: str, file: _File) -> pl.DataFrame:
@@ -137,7 +142,7 @@ def _from_aim(text: str, separator: str, file: _File) -> pl.DataFrame:
         kind=code.fill_null(0).replace_strict(_AIM_INSULINS, default=None).set(code.is_null(), "unknown"),
         dose=pl.when(code.is_in(list(_AIM_INSULINS))).then(number),
         written=lines.str.replace_all(separator, " ").str.strip_chars(),
-        glucose=pl.when(code.is_in(_AIM_GLUCOSE) & (number > 0)).then(number),
+        glucose=pl.when(code.is_in(_AIM_GLUCOSE)).then(number.replace(0, None).fill_null(_below_range(value))),
         carbs=code.replace_strict(_AIM_MEALS, default=None),
         before_meal=code.is_in(_AIM_BEFORE_MEAL),
     )
@@ -165,6 +170,9 @@ def _glucose(table: pl.DataFrame, file: _File) -> pl.Series:
         if _GLUCOSE_HEADER.match(name):
             units = named_unit(table[name]).fill_null(stated).fill_null(named_unit(pl.Series([name])))
             glucose = glucose.fill_null(in_mg_dl(_numbers(table[name]), units, file.glucose_unit, file.path))
+            glucose = glucose.fill_null(_below_range(table[name]))
+            if _numbers(table[name]).count() < table[name].str.contains(r"\d").sum() / 2:
+                raise VedetteError(f"{file.path}: column '{name}' does not read as glucose values")
     return glucose
 
 
