@@ -30,7 +30,7 @@ MIXES = {
 _FILE_HEADER = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 1)
 _AT_ONCE = 500
 _START = 1_700_000_000 * 10**6
-_NFSTREAM = "import sys, nfstream; sum(1 for _ in nfstream.NFStreamer(sys.argv[1], n_dissections={}))"
+_NFSTREAM = "import sys, nfstream; sum(1 for _ in nfstream.NFStreamer(sys.argv[1]))"
 
 _ENDS = {"id.orig_h": "src_ip", "id.orig_p": "src_port", "id.resp_h": "dst_ip", "id.resp_p": "dst_port"}
 #: By Zeek's log: the kind of event, and Zeek's fields with the columns that they are compared to.
@@ -146,7 +146,7 @@ def _race(folder: Path, mix: str, packets: int, with_nfstream: bool) -> None:
         costs["Argus"] = cost(argus, "-X", "-r", capture, "-w", folder / "flows.argus", repeats=2)
     if with_nfstream:
         python = os.environ.get("NFSTREAM_PYTHON", sys.executable)
-        costs["NFStream"] = cost(python, "-c", _NFSTREAM.format(20), capture)
+        costs["NFStream"] = cost(python, "-c", _NFSTREAM, capture)
     for name, (seconds, gigabytes) in costs.items():
         size = f"{packets:,} packets, {capture.stat().st_size / 1e9:.1f} GB"
         print(f"| {mix}, {size} | {name} | {seconds:.1f} | {seconds / ours.seconds:.2f} | {gigabytes:.2f} |")

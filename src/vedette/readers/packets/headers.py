@@ -200,7 +200,7 @@ def _transport(data: Bytes, at: int, end: int, packet: Row) -> tuple[int, int]:
 def _gre(data: Bytes, at: int, end: int) -> tuple[int, int]:
     if at + 4 > end or data[at + 1] & 7:
         return _NOTHING, at
-    flags, layer = np.int64(data[at]), number(data, at + 2, 2)
+    flags, layer = number(data, at, 1), number(data, at + 2, 2)
     is_numbered = flags >> 4 & 1
     at += 4 * (1 + (flags >> 7) + (flags >> 5 & 1) + is_numbered)
     if layer == _ERSPAN_2:  # type I has neither a sequence number nor a header

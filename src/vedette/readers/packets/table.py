@@ -118,7 +118,7 @@ def _track(data: Bytes, packets: Rows, flows: Rows, sides: Rows, index: NDArray[
         if packet["fate"] != USABLE:
             continue
         slot = _slot(flows, index, packet["key"])
-        row, side = np.int64(index[slot]), 0
+        row, side = index[slot], 0
         if row >= 0:
             side = 2 * row + (not _is_sender(sides[2 * row], packet))
             is_reuse = packet["protocol"] == TCP and tcp.is_reuse(sides[side], sides[side ^ 1], packet)

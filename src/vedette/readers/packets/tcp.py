@@ -60,7 +60,7 @@ def is_reuse(sender: Row, peer: Row, packet: Row) -> bool:
     return is_over(sender, peer) or not is_repeat
 
 
-def _connection_state(origin: int, responder: int, has_data: bool, saw_syn: bool) -> str:
+def _connection_state(origin: int, responder: int, has_data: int, saw_syn: int) -> str:
     unheard = (SILENT, PARTIAL)
     if responder == RESET:
         if origin in (SYN_SENT, SYN_ACK_SENT) or (origin == RESET and not has_data):
@@ -78,4 +78,4 @@ def _connection_state(origin: int, responder: int, has_data: bool, saw_syn: bool
 #: The states of the originator and the responder, whether data was sent, and whether a SYN was seen.
 STATE_AXES = (len(_SIDE_STATES), len(_SIDE_STATES), 2, 2)
 #: The connection's state for each combination of those, in row-major order.
-STATES = [_connection_state(*case) for case in product(_SIDE_STATES, _SIDE_STATES, *[(False, True)] * 2)]
+STATES = [_connection_state(*case) for case in product(*map(range, STATE_AXES))]
