@@ -8,6 +8,7 @@ from vedette.detect import rhythm
 from vedette.detect.detector import Detector, strongest
 from vedette.detect.marks import HARD_MARKS, contact_finding, endpoint, uncrowded
 from vedette.model.findings import Finding
+from vedette.model.text import plural
 from vedette.summarise.contacts import outbound_contacts
 from vedette.summarise.network import Network
 
@@ -25,8 +26,7 @@ class Beacon(Detector):
     jittered_minutes = 50
 
     def detect(self, network: Network) -> Iterator[Finding]:
-        contacts = network.view(outbound_contacts).filter(pl.col("minutes") >= rhythm.LEAST_BEATS)
-        beacons = rhythm.timed(contacts, network)
+        beacons = rhythm.timed(network.view(_candidates).filter("affordable"), network)
         # A jittered timer is rare or not among the other jittered ones, however many steady ones there are.
         beacons = pl.concat([beacons.clear(), *(uncrowded(part) for _, part in beacons.group_by("jittered"))])
         for beacon in strongest(beacons.drop("series"), HARD_MARKS + pl.col("jittered"), "beats"):
@@ -34,6 +34,17 @@ class Beacon(Detector):
             steps = 1 + (beacon["jittered"] and beacon["minutes"] >= self.jittered_minutes)
             shape = f"Called {endpoint(beacon)} {phrase}"
             yield contact_finding(self, beacon, steps, f"beacons to {beacon['peer']}", shape, **numbers)
+
+    def blind_spots(self, network: Network) -> Iterator[str]:
+        if untimed := network.view(_candidates).filter(~pl.col("affordable")).height:
+            yield f"{plural(untimed, 'busy contact')} of the busiest hosts went untested for beacons."
+
+
+def _candidates(network: Network) -> pl.DataFrame:
+    """The contacts that could hide a timer. The test reads their events, so it takes the most peculiar first."""
+    contacts = network.view(outbound_contacts).filter(rhythm.COULD_BE_TIMED)
+    order = [-HARD_MARKS.cast(pl.Int8), "peers", "count", "subject", "peer", "dst_port", "protocol"]
+    return contacts.sort(order).with_columns(affordable=pl.col("count").cum_sum() <= rhythm.MOST_EVENTS)
 
 
 DETECTORS = [Beacon()]

@@ -29,11 +29,16 @@ class InboundBeacon(Detector):
 
     def detect(self, network: Network) -> Iterator[Finding]:
         contacts = network.inbound.filter(
+            rhythm.COULD_BE_TIMED,
             col("minutes") >= self.least_beats,
             col("hours") >= self.least_hours,
             col("carried") >= 0.8 * col("count"),
             ~col("dst_port").is_in(list(LOGON_PORTS)),
         ).with_columns(subject="src_ip", peer="dst_ip", addresses=pl.concat_list("dst_ip"), kind=pl.lit("flow"))
+        # On a busy public server the lightest callers are the likeliest beacons.
+        contacts = contacts.sort("count", "src_ip", "dst_ip", "dst_port").filter(
+            col("count").cum_sum() <= rhythm.MOST_EVENTS
+        )
         beacons = rhythm.timed(contacts, network).with_columns(callers=col("jittered").sum().over("peer", "dst_port"))
         for beacon in strongest(beacons.drop("series"), "jittered", "beats"):
             phrase, numbers = rhythm.describe(beacon)

@@ -17,8 +17,11 @@ from vedette.summarise.network import Network
 
 col = pl.col
 
-#: Fewer active minutes than this cannot show a timer.
-LEAST_BEATS = 12
+_LEAST_BEATS = 12
+#: Too few active minutes cannot show a timer, and more than a connection a second is a strobe.
+COULD_BE_TIMED = (col("minutes") >= _LEAST_BEATS) & (col("count") <= 60 * col("minutes"))
+#: The most events that one detector tests, which bounds its memory.
+MOST_EVENTS = 2_000_000
 _STEADY, _JITTERED = 0.05, 0.5
 _WIDTHS = (_STEADY, 0.2, _JITTERED)
 #: Connections closer than this many seconds are one beat; each scale is tried, for periods several times as long.
@@ -37,7 +40,7 @@ def timed(contacts: pl.DataFrame, network: Network) -> pl.DataFrame:
         "series", gap=_within_series(col("time").diff().dt.total_microseconds() / 1e6)
     )
     rhythms = pl.concat(pl.collect_all(_rhythms(gaps.lazy(), burst) for burst in _BURSTS))
-    passed = rhythms.filter(col("surprise") >= needed, col("in_step") >= 0.5, col("beats") >= LEAST_BEATS)
+    passed = rhythms.filter(col("surprise") >= needed, col("in_step") >= 0.5, col("beats") >= _LEAST_BEATS)
     # Where several scales pass, the coarsest is the timer and a finer one only the inside of a burst.
     return contacts.join(passed.sort("period").unique("series", keep="last"), on="series")
 
