@@ -21,4 +21,4 @@ def run(
     """Score each row of a table with a trained model."""
     verdicts = classify(model, table)
     emit(verdicts, form)
-    remark(f"{plural(verdicts['threat'].sum(), 'threat')} in {plural(verdicts.height, 'row')}")
+    remark(f"{plural(verdicts.filter('threat').height, 'threat')} in {plural(verdicts.height, 'row')}")

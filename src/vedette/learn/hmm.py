@@ -141,8 +141,8 @@ def _estimates(
     A log begins at any moment of a host's life, so a sequence starts in each state as often as it is in it.
     """
     shares = occupied.mean(axis=0)
-    emitted = np.stack([np.bincount(symbols, weights, n_symbols) for weights in occupied.T])
-    moves, emitted = moves + shares, emitted + 1 / n_symbols
+    emitted = np.stack([np.bincount(symbols, weights, n_symbols) for weights in occupied.T]) + 1 / n_symbols
+    moves = moves + shares
     return shares, moves / moves.sum(axis=1, keepdims=True), emitted / emitted.sum(axis=1, keepdims=True)
 
 

@@ -49,4 +49,4 @@ def holds_numbers(column: pl.Series) -> bool:
         return True
     counts = column.alias("cell").value_counts()
     filled = counts.filter(~as_words(counts["cell"]).is_in(_NO_NUMBER))
-    return filled.filter(as_numbers(filled["cell"]).is_null())["count"].sum() <= 0.05 * filled["count"].sum()
+    return filled.filter(as_numbers(filled["cell"]).is_null())["count"].sum() <= 0.05 * int(filled["count"].sum())

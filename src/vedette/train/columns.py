@@ -102,7 +102,7 @@ def _restates(column: pl.Series, threat: pl.Series | None) -> bool:
         return False
     usual = column.filter(~threat).mode().sort()[0]
     marked = column.is_null() if usual is None else column.eq_missing(usual)
-    return all((marked != threat).filter(side).sum() >= 0.999 * side.sum() for side in (threat, ~threat))
+    return all((marked != threat).filter(side).sum() >= 0.999 * int(side.sum()) for side in (threat, ~threat))
 
 
 def _letters(name: str) -> str:

@@ -46,7 +46,7 @@ def evaluate(
 
 def measures(threats: np.ndarray, normal: np.ndarray) -> dict[str, float | None]:
     """Every measure, from the scores of the threats and the sorted scores of the normal rows."""
-    found, false_alarms = np.count_nonzero(threats > 0.5), np.count_nonzero(normal > 0.5)
+    found, false_alarms = int(np.sum(threats > 0.5)), int(np.sum(normal > 0.5))
     # The AUC is the share of pairs in which the threat scores higher, with ties as half.
     wins = sum(np.searchsorted(normal, threats, side).sum() for side in ("left", "right")) / 2
     return {
