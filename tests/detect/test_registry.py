@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -12,24 +13,8 @@ from vedette.detect.registry import detectors, run_detectors
 from vedette.model.events import SCHEMAS
 from vedette.model.stages import STAGES
 
-PLUGIN = '''
-import polars as pl
-
-from vedette.detect.detector import SPAN, Detector, strongest
-
-
-class Telnet(Detector):
-    """A host uses Telnet. Look-alikes: old switches."""
-
-    name = "telnet"
-    needs = ("flow",)
-    techniques = {"T1021": "lateral-movement"}
-
-    def detect(self, network):
-        sessions = network.internal.filter(pl.col("dst_port") == 23)
-        for row in strongest(sessions.group_by(subject="src_ip", peer="dst_ip").agg(SPAN), "count"):
-            yield self.finding(row, 0.6, f"uses Telnet on {row['peer']}", "Passwords go in clear text.")
-'''
+MANUAL = (Path(__file__).parents[2] / "docs" / "detectors.md").read_text()
+PLUGIN = re.search(r"```python\n(.*?)```", MANUAL, re.DOTALL)[1]
 
 
 @pytest.mark.parametrize("detector", detectors(), ids=lambda detector: detector.name)
