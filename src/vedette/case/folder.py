@@ -8,7 +8,7 @@ import json
 import re
 import secrets
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -72,10 +72,10 @@ def locked(folder: Path) -> AbstractContextManager[object]:
     return FileLock(folder / ".case.lock", mode=0o600)
 
 
-def read_summary(case: Case, name: str) -> pl.DataFrame | None:
-    """A stored case's summary of this name, if it had any rows."""
+def read_summary(case: Case, name: str, *tests: pl.Expr) -> pl.DataFrame | None:
+    """A stored case's summary of this name, if it had any rows; with ``tests``, the rows that meet them."""
     path = case.data and case.data / "summaries" / f"{name}.parquet"
-    return pl.read_parquet(path, glob=False) if path and path.exists() else None
+    return pl.scan_parquet(path, glob=False).filter(True, *tests).collect() if path and path.exists() else None
 
 
 def write_manifest(case: Case) -> None:
@@ -99,7 +99,13 @@ class Draft:
 
     def add_events(self, kind: str, events: pl.DataFrame) -> None:
         self._parts += 1
-        self._write(events.sort("time"), "events", kind, f"{self._parts:06}.parquet")
+        write_events(self.data, kind, f"{self._parts:06}", events)
+
+    def link_events(self, kind: str, path: Path) -> None:
+        """Add a Parquet file of events that lies in the same case and never changes."""
+        place = self.data / "events" / kind / path.name
+        place.parent.mkdir(parents=True, exist_ok=True)
+        place.hardlink_to(path)
 
     def complete(self, case: Case, summaries: Mapping[str, pl.DataFrame]) -> Case:
         """Store the tables of ``case``, and return it with its place in the folder."""
@@ -122,6 +128,12 @@ class Draft:
         table.write_parquet(path, compression="lz4")
 
 
+def write_events(data: Path, kind: str, name: str, events: pl.DataFrame) -> None:
+    """Store one partition in a draft's data folder. Doing so again under the same name replaces it."""
+    (folder := data / "events" / kind).mkdir(parents=True, exist_ok=True)
+    events.sort("time").write_parquet(folder / f"{name}.parquet", compression="lz4")
+
+
 def claim(folder: Path) -> None:
     """Make ``folder``, which must be a case, empty or absent, a case folder that only its owner can read."""
     if folder.exists() and not is_case(folder) and (not folder.is_dir() or any(folder.iterdir())):
@@ -134,24 +146,36 @@ def claim(folder: Path) -> None:
 @contextmanager
 def drafting(folder: Path) -> Iterator[Draft]:
     """A draft in ``folder``. Afterwards only the data of the case that stands is left."""
+    is_new = not folder.exists()
+    with sole_writer(folder):
+        draft = Draft(folder)
+        try:
+            yield draft
+        finally:
+            if draft.published:
+                drop_data(folder, keep=[draft.data])
+            else:
+                shutil.rmtree(folder if is_new else draft.data, ignore_errors=True)
+
+
+@contextmanager
+def sole_writer(folder: Path) -> Iterator[None]:
+    """Claim ``folder``, and keep other hunts and watches out of it."""
     from filelock import FileLock, Timeout
 
-    is_new = not folder.exists()
     claim(folder)
     try:
         with FileLock(folder / ".hunt.lock", timeout=0):
-            draft = Draft(folder)
-            try:
-                yield draft
-            finally:
-                if draft.published:
-                    stale = {path for path in folder.iterdir() if _DATA.fullmatch(path.name)} - {draft.data}
-                else:
-                    stale = {folder if is_new else draft.data}
-                for path in stale:
-                    shutil.rmtree(path, ignore_errors=True)
+            yield
     except Timeout as error:
         raise VedetteError(f"{folder}: another hunt or watch is writing this case") from error
+
+
+def drop_data(folder: Path, keep: Collection[Path]) -> None:
+    """Remove the data folders of earlier hunts."""
+    for path in folder.iterdir():
+        if _DATA.fullmatch(path.name) and path not in keep:
+            shutil.rmtree(path, ignore_errors=True)
 
 
 def keep_ids(incidents: list[Incident], former: list[Incident]) -> list[Incident]:

@@ -13,7 +13,7 @@ import polars as pl
 from vedette.model.errors import VedetteError
 from vedette.model.events import no_events
 from vedette.summarise.duplicates import mark_duplicates
-from vedette.summarise.partitions import HOUR, Partition, plan
+from vedette.summarise.partitions import HOUR, Partition, count_hours, matching, plan
 
 MEMORY_BYTES = 800_000_000
 _ROW_GROUP = 32_768
@@ -47,8 +47,7 @@ class Spool:
             shutil.rmtree(self._folder, ignore_errors=True)
 
     def add(self, kind: str, events: pl.DataFrame) -> None:
-        hours = dict(events.lazy().group_by(HOUR).len().collect().iter_rows())
-        self.pieces[kind].append(Piece(events, hours))
+        self.pieces[kind].append(Piece(events, count_hours(events)))
         # A string is a 16-byte view of its text, which the estimate leaves out.
         self._bytes += events.estimated_size() + 16 * events.height * events.dtypes.count(pl.String)
         # A flood of forged addresses fills Polars' table of categories, which cannot spill.
@@ -65,19 +64,14 @@ class Spool:
 
     def take(self, partition: Partition) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The distinct events of a partition, and the ``file`` of each duplicate."""
-        near = [
-            piece.scan()
-            for piece in self.pieces[partition.kind]
-            if any(partition.first - 1 <= hour <= partition.last for hour in piece.hours)
-        ]
+        near = [piece.scan() for piece in self.pieces[partition.kind] if partition.touches(piece.hours)]
         return partition.take(pl.concat(near))
 
     def select(self, kind: str, keys: pl.DataFrame) -> pl.DataFrame:
         """The distinct events whose columns equal those of any row of ``keys``."""
         if keys.is_empty() or not self.pieces.get(kind):
             return no_events(kind)
-        everything = pl.concat(piece.scan() for piece in self.pieces[kind])
-        events = everything.join(keys.lazy(), on=keys.columns, how="semi", nulls_equal=True).collect()
+        events = matching(pl.concat(piece.scan() for piece in self.pieces[kind]), keys)
         return events.filter(~mark_duplicates(kind, events))
 
     def _spill(self) -> None:

@@ -1,5 +1,6 @@
 """Steps two to five of every hunt, whatever its schedule: summarise, survey, detect, correlate."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from vedette.correlate.incidents import correlate
 from vedette.detect.detector import Detector
 from vedette.detect.registry import detectors, run_detectors
 from vedette.knowledge.advice import advise
+from vedette.model.findings import Finding
 from vedette.model.settings import Settings
 from vedette.summarise.addresses import parse_subnet
 from vedette.summarise.habits import REMEMBERED
@@ -23,6 +25,8 @@ from vedette.summarise.roles import ROLES
 from vedette.summarise.summary import Summaries
 from vedette.summarise.survey import survey
 from vedette.summarise.tables import SHARED
+
+Recall = Callable[[list[Finding]], list[Finding]]
 
 
 class Analysis:
@@ -50,15 +54,15 @@ class Analysis:
         """Empty summaries of everything that the survey and the detectors need."""
         return Summaries([*SHARED, *(summary for detector in self.detectors for summary in detector.summaries)])
 
-    def conclude(self, summaries: Summaries, events: Select, files: pl.DataFrame) -> Case:
-        """The case that the merged ``summaries`` amount to."""
+    def conclude(self, summaries: Summaries, events: Select, files: pl.DataFrame, recall: Recall = list) -> Case:
+        """The case that the merged ``summaries`` amount to. ``recall`` adds findings whose events are gone."""
         network = Network(summaries, events, self.home, self.assets, self.baseline)
         findings, remarks = run_detectors(self.detectors, network)
         surveyed = survey(network, remarks)
         today = datetime.now(UTC).date()
         rules = [*self.allow, *(own_rules(self.out) if self.out else [])]
         shown, suppressed = [], []
-        for finding in findings:
+        for finding in recall(findings):
             (suppressed if covering(finding, rules, today) else shown).append(finding)
         used = {covering(finding, self.allow, today) for finding in suppressed}
         kept = [rule for rule in self.allow if rule in used or (origin_of(rule) and today <= (rule.until or today))]

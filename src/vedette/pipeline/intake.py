@@ -1,6 +1,6 @@
 """Step one of every hunt: files are read into a spool, and every record is accounted for."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -10,7 +10,7 @@ from vedette.model.errors import VedetteError
 from vedette.model.settings import Settings
 from vedette.model.text import plural
 from vedette.readers.reading import read_events, recognise
-from vedette.readers.sources import Source, find_sources
+from vedette.readers.sources import Account, Source, find_sources
 
 Paths = str | Path | Sequence[str | Path]
 #: Called with what is being done and the share of it that is finished.
@@ -37,8 +37,13 @@ def take_in(paths: Paths, settings: Settings, spool: Spool, progress: Progress =
         if (events := in_window(events, settings)).height:
             spool.add(kind, events)
     if not spool.pieces:
-        raise VedetteError(f"{', '.join(map(str, paths))}: {_why_nothing(sources)}")
+        raise nothing_read(paths, [source.account for source in sources])
     return sources
+
+
+def nothing_read(paths: Sequence[str | Path], accounts: Sequence[Account]) -> VedetteError:
+    """The error of a hunt that found no events, with the reason."""
+    return VedetteError(f"{', '.join(map(str, paths))}: {_why_nothing(accounts)}")
 
 
 def in_window(events: pl.DataFrame, settings: Settings) -> pl.DataFrame:
@@ -48,18 +53,15 @@ def in_window(events: pl.DataFrame, settings: Settings) -> pl.DataFrame:
     return events.filter(pl.col("time") < settings.until) if settings.until else events
 
 
-def _why_nothing(sources: Sequence[Source]) -> str:
-    accounts = [source.account for source in sources]
+def _why_nothing(accounts: Sequence[Account]) -> str:
     notes = "".join(f"; {note}" for note in sorted({note for account in accounts for note in account.notes}))
-    if not sources:
+    if not accounts:
         return "holds no files"
     if not any(account.format for account in accounts):
         return f"no log or capture in a format that Vedette reads{notes}"
     if any(account.events for account in accounts):
         return "no events between --since and --until"
-    skipped, rejected = (
-        sum(getattr(account, fate) for account in accounts) for fate in ("skipped", "rejected")
-    )
+    skipped, rejected = (sum(getattr(account, fate) for account in accounts) for fate in ("skipped", "rejected"))
     return f"no usable records: {plural(rejected, 'record')} damaged, {skipped:,} of no use to a hunt{notes}"
 
 
@@ -73,22 +75,25 @@ def distinct_events(
         progress("Summarising", number / len(partitions))
         events, duplicates = spool.take(partition)
         for name, count in duplicates.group_by("file").len().iter_rows():
-            by_name[name].events -= count
-            by_name[name].duplicate += count * (partition.kind in by_name[name].kinds)
+            by_name[name].drop_duplicates(partition.kind, count)
         yield partition.kind, events
 
 
 def accounts(sources: Sequence[Source]) -> pl.DataFrame:
     """One row per file, in which ``records`` = ``used`` + ``duplicate`` + ``skipped`` + ``rejected``."""
+    return account_table({source.name: source.account for source in sources})
+
+
+def account_table(by_name: Mapping[str, Account]) -> pl.DataFrame:
+    """The same table, from each file's name and account."""
     rows = [
         vars(account)
         | {
-            "file": source.name,
+            "file": file,
             "used": account.records - account.duplicate - account.skipped - account.rejected,
         }
         | {"notes": sorted(account.notes)}
-        for source in sources
-        for account in [source.account]
+        for file, account in by_name.items()
     ]
     schema = _ACCOUNT | {"notes": pl.List(pl.String)}
     return pl.DataFrame([[row[name] for name in schema] for row in rows], schema, orient="row")

@@ -1,7 +1,7 @@
 """The way from files to events: recognise each file, run its format's reader, and account for every record."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from functools import cache
 
@@ -71,15 +71,20 @@ def _format_of(head: bytes, columns: Mapping[str, str]) -> str | None:
     return name or (TABLE.name if columns and kind_of(column_names(head), columns) else None)
 
 
-def read_events(sources: Sequence[Source], settings: Settings) -> Iterator[tuple[str, pl.DataFrame]]:
-    """The events of recognised sources, a batch of one kind at a time. Fills in each source's account."""
+def read_events(
+    sources: Sequence[Source], settings: Settings, known_days: Iterable[date] = ()
+) -> Iterator[tuple[str, pl.DataFrame]]:
+    """The events of recognised sources, a batch of one kind at a time. Fills in each source's account.
+
+    ``known_days`` are those on which logs that were read apart from these have events.
+    """
     groups = defaultdict(list)
     for source in sources:
         if source.account.format:
             # A copy, like each site, is read alone, so that no reader joins its records to the others.
             copy = source.name if source.is_copy else None
             groups[source.account.format, site_of(source.name, settings.sites), copy].append(source)
-    days: set[date] = set()
+    days = set(known_days)
     needs_days = any(formats()[name].yearless for name, _, _ in groups)
     for (name, site, copy), group in sorted(groups.items(), key=lambda item: formats()[item[0][0]].yearless):
         by_name, nearby = {source.name: source for source in group}, sorted(days)

@@ -39,6 +39,18 @@ class Account:
     #: Anything the user should know about how the file was read: a cut-off end, an assumed zone or year.
     notes: set[str] = field(default_factory=set)
 
+    def add(self, part: "Account") -> None:
+        """Enter what became of a further part of the file."""
+        for name in ("records", "duplicate", "skipped", "rejected", "events"):
+            setattr(self, name, getattr(self, name) + getattr(part, name))
+        self.kinds |= part.kinds
+        self.notes |= part.notes
+
+    def drop_duplicates(self, kind: str, count: int) -> None:
+        """Enter that ``count`` events of this kind repeat others."""
+        self.events -= count
+        self.duplicate += count * (kind in self.kinds)
+
 
 @dataclass(eq=False)
 class Source:
@@ -102,12 +114,21 @@ def find_sources(paths: Iterable[str | Path]) -> list[Source]:
 
     The files within an archive are named as if it were a folder.
     """
+    return unpacked(find_files(paths))
+
+
+def find_files(paths: Iterable[str | Path]) -> list[Source]:
+    """Every file in and under ``paths``, with archives left as they are."""
     seen: set[tuple[int, int]] = set()
-    files = [
+    return [
         source
         for path in dict.fromkeys(paths)
         for source in ([_saved("-", _pieces(sys.stdin.buffer))] if path == "-" else _walk(Path(path), seen, named=True))
     ]
+
+
+def unpacked(files: Iterable[Source]) -> list[Source]:
+    """``files``, with each archive replaced by the files within it."""
     sources = [source for file in files for source in _unpacked(file, _Budget(file.size))]
     names = Counter[str]()
     for source in sources:  # an archive may hold two files of one name

@@ -18,6 +18,11 @@ _SAME = {
 _ORIGIN = ("file", "record")
 
 
+def shared_columns(kind: str) -> tuple[str, ...]:
+    """Columns in which an event and its duplicate always agree."""
+    return _SAME.get(kind, ("time", "id"))
+
+
 def mark_duplicates(kind: str, events: pl.DataFrame) -> pl.Series:
     """True for each event that repeats another. The earliest record stays; of equals, the fullest.
 

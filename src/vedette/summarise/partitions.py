@@ -1,6 +1,6 @@
 """How events are divided for summarising: runs of whole UTC hours, and a large hour by its endpoints."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -27,15 +27,36 @@ class Partition:
 
     def take(self, events: pl.LazyFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         """This partition's distinct events, and the ``file`` of each duplicate that was dropped."""
-        start, end = (_EPOCH + timedelta(hours=hour) for hour in (self.first, self.last + 1))
-        # The original of a duplicate may lie just before the first hour.
-        events = events.filter(pl.col("time") >= start - 2 * SKEW, pl.col("time") < end)
-        if self.shares > 1:
-            ends = pl.col("^(src_ip|dst_ip|host)$" if self.kind not in ("flow", "http") else "^(src|dst)_ip$")
-            events = events.filter(pl.struct(ends.cast(pl.String)).hash() % self.shares == self.share)
-        rows = events.collect()
-        duplicate, inside = mark_duplicates(self.kind, rows), rows["time"] >= start
+        events = events.filter(self.reach)
+        rows = (events.filter(self.event_share == self.share) if self.shares > 1 else events).collect()
+        duplicate, inside = mark_duplicates(self.kind, rows), rows["time"] >= _EPOCH + timedelta(hours=self.first)
         return rows.filter(inside & ~duplicate), rows.select("file").filter(inside & duplicate)
+
+    @property
+    def reach(self) -> pl.Expr:
+        """The times that :meth:`take` looks at. The original of a duplicate may lie just before the first hour."""
+        start, end = (_EPOCH + timedelta(hours=hour) for hour in (self.first, self.last + 1))
+        return (pl.col("time") >= start - 2 * SKEW) & (pl.col("time") < end)
+
+    @property
+    def event_share(self) -> pl.Expr:
+        """The share that each event falls in."""
+        ends = pl.col("^(src_ip|dst_ip|host)$" if self.kind not in ("flow", "http") else "^(src|dst)_ip$")
+        return pl.struct(ends.cast(pl.String)).hash() % self.shares
+
+    def touches(self, hours: Iterable[int]) -> bool:
+        """Whether events of these hours may be within its reach."""
+        return any(self.first - 1 <= hour <= self.last for hour in hours)
+
+
+def count_hours(events: pl.DataFrame) -> dict[int, int]:
+    """How many events fall in each hour."""
+    return dict(events.lazy().group_by(HOUR).len().collect().iter_rows())
+
+
+def matching(events: pl.LazyFrame, keys: pl.DataFrame) -> pl.DataFrame:
+    """The events whose columns equal those of any row of ``keys``."""
+    return events.join(keys.lazy(), on=keys.columns, how="semi", nulls_equal=True).collect()
 
 
 def plan(kind: str, hours: Mapping[int, int]) -> Iterator[Partition]:

@@ -30,14 +30,22 @@ class Summary:
 
     def reduce(self, events: pl.DataFrame) -> pl.DataFrame:
         """The summary of one partition."""
+        rows = self.grouped(events)
+        return self.over_hours(rows) if self.timed else rows.collect()
+
+    def grouped(self, events: pl.DataFrame) -> pl.LazyFrame:
+        """The first half of :meth:`reduce`: a timed summary is left by ``hour``, with its ``minutes`` as 60 bits."""
         rows = self.prepare(events.lazy()).with_columns(HOUR, **self.sums, **self.peaks)
         measures = [pl.len().alias("count"), pl.min("time").alias("start"), pl.max("time").alias("end")]
         measures += [pl.col(list(self.sums)).sum(), pl.col(list(self.peaks)).max()]
         if not self.timed:
-            return rows.group_by(self.keys).agg(measures).collect()
+            return rows.group_by(self.keys).agg(measures)
         hourly = rows.with_columns(minutes=_MINUTE_BIT).group_by(*self.keys, "hour")
-        active = hourly.agg(*measures, pl.col("minutes").bitwise_or()).drop("hour")
-        return self._merged(active.with_columns(pl.col("minutes").bitwise_count_ones(), hours=pl.lit(1, pl.UInt32)))
+        return hourly.agg(*measures, pl.col("minutes").bitwise_or(), hours=pl.lit(1, pl.UInt32))
+
+    def over_hours(self, hourly: pl.LazyFrame) -> pl.DataFrame:
+        """The second half of :meth:`reduce`, for a timed summary."""
+        return self._merged(hourly.drop("hour").with_columns(pl.col("minutes").bitwise_count_ones()))
 
     def merge(self, tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
         """The summary of all the partitions that ``tables`` summarise."""
