@@ -88,3 +88,9 @@ def test_fuzzed_binary_files_do_not_stop_the_others(read_log):
     broken = [events[:4096] + mutated(events[4096:5600], numbers) + events[5600:] for _ in range(25)]
     broken += [mutated(pack({"a": CONN}), numbers) for pack in (zipped, tarred) for _ in range(25)]
     assert read_log(SAMPLES["table"], *broken, b"PAR1 not really PAR1").account.events == 3
+
+
+def test_millions_of_empty_lines_are_refused(read_log, monkeypatch):
+    monkeypatch.setattr(blocks, "_MOST_TINY_LINES", 1000)
+    log = read_log(CONN + b"\n" * 10_000)
+    assert (log.account.events, "nearly empty lines, the limit" in log.notes) == (3, True)

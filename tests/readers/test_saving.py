@@ -138,7 +138,7 @@ def test_a_named_pipe(tmp_path):
     assert vedette.read(tmp_path / "pipe")["used"].to_list() == [3]
 
 
-@pytest.mark.parametrize("name", ["zeek", "argus", "auditd", "suricata-eve"])
+@pytest.mark.parametrize("name", ["zeek", "argus", "auditd", "ossec-log", "suricata-eve"])
 def test_the_size_of_blocks_does_not_matter(read_log, name, monkeypatch):
     text = SAMPLES[name].replace("type=PATH msg=audit(1709294400.250:7)", "type=PATH msg=audit(1709294401.5:6)")
     expected = read_log(text).events()
@@ -158,3 +158,8 @@ def test_sites_keep_private_addresses_apart(tmp_path, monkeypatch):
     flows = vedette.read(tmp_path, "flow")
     assert {"10.0.0.1%oslo", "10.0.0.1%rome"} <= set(flows["src_ip"])
     assert set(flows["dst_ip"]) == {"203.0.113.9"}
+
+
+def test_thousands_marks_in_whole_numbers(read_log):
+    saved = SAMPLES["nfdump"].replace(",", ";").replace("50000", "50.000").replace("7000", "7.000")
+    assert read_log(saved).events() == read_log(SAMPLES["nfdump"]).events()

@@ -11,19 +11,20 @@ from vedette.readers.heads import lines_match
 from vedette.readers.sources import Source
 
 col = pl.col
-_OPENING = r'(?:\S+ ){3,}\[\d\d/[A-Za-z]{3}/\d{4}:[\d:.]+ [-+]\d{4}\] "'
+_OPENING = r'(?:\S+ ){3,}\[\d\d/[A-Za-z]{3}/\d{4}:[\d:]{8} [-+]\d{4}\] "'
 #: Stands in for an escaped quote while a line is split at its quotes. Servers escape control characters.
 _QUOTE = "\x01"
+_ESCAPES = {r"\\": "\\", r"\"": _QUOTE, ' "" [': " - ["}  # the last is Apache's empty user
 _PARTS = ("before", "request", "outcome", "referrer", "gap", "user_agent", "rest")
 
 
 def read(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
     for block in blocks(sources):
-        yield Batch("http", _requests(block.lines(), escaped=b"\\" in block.data))
+        yield Batch("http", _requests(block.lines(), escaped=b"\\" in block.data or b' "" [' in block.data))
 
 
 def _requests(lines: pl.DataFrame, escaped: bool) -> pl.DataFrame:
-    line = col("line").str.replace_many([r"\\", r"\""], ["\\", _QUOTE]) if escaped else col("line")
+    line = col("line").str.replace_many(_ESCAPES) if escaped else col("line")
     parts = line.str.splitn('"', len(_PARTS)).struct.rename_fields(list(_PARTS))
     before = col("before").str.strip_chars()
     words = col("words").struct
@@ -44,7 +45,7 @@ def _requests(lines: pl.DataFrame, escaped: bool) -> pl.DataFrame:
             col("request").str.splitn(" ", 2),
             col("outcome").str.splitn(" ", 4),
             words=before.str.splitn(" ", 5),
-            stamp=before.str.splitn("[", 2).struct[1],
+            stamp=before.str.tail(len("01/Jan/2000:00:00:00 +0000]")),
         )
         .with_columns(has_site=has_site, status=outcome[1].cast(pl.UInt16, strict=False))
         .select(
@@ -53,7 +54,7 @@ def _requests(lines: pl.DataFrame, escaped: bool) -> pl.DataFrame:
             "status",
             time=pl.when(col("status").is_not_null())
             .then("stamp")
-            .str.to_datetime("%d/%b/%Y:%H:%M:%S%.f %z]", time_unit="us", strict=False),
+            .str.to_datetime("%d/%b/%Y:%H:%M:%S %z]", time_unit="us", strict=False),
             src_ip=pl.when("has_site").then(words[1]).otherwise(words[0]),
             server_name=pl.when("has_site").then(words[0]),
             user=text(pl.when("has_site").then(words[3]).otherwise(words[2])),

@@ -17,6 +17,8 @@ BLOCK_BYTES = 16 << 20
 MOST_LINE_BYTES = 8 << 20
 #: Stands in for a line that was not read, so that it is numbered and counted.
 DAMAGED_LINE = b"?\n"
+#: No log has so many lines in one block that are this short on average, and each would cost memory.
+_MOST_TINY_LINES, _TINY_LINE_BYTES = 1_000_000, 12
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -93,6 +95,11 @@ def file_blocks(source: Source) -> Iterator[Block]:
     line = source.offset + 1
     for data in _whole_lines(source):
         count = count_lines(data)
+        if count > max(_MOST_TINY_LINES, len(data) // _TINY_LINE_BYTES):
+            source.account.notes.add(f"read no further: over {_MOST_TINY_LINES:,} nearly empty lines, the limit")
+            data = data[: data.rfind(b"\n", 0, _MOST_TINY_LINES) + 1] or DAMAGED_LINE
+            yield Block(data, ((source.name, line, count_lines(data)),))
+            return
         yield Block(data, ((source.name, line, count),))
         line += count
 

@@ -136,8 +136,8 @@ def _interruptions(data: bytes, layout: Layout) -> Iterator[tuple[int, int]]:
             end = span[1]
 
 
-def _samples(data: bytes) -> list[bytes]:
-    return data.split(b"\n", _JSON_SAMPLES)[:_JSON_SAMPLES]
+def _samples(data: bytes) -> list[str]:
+    return data.decode(errors="replace").split("\n", _JSON_SAMPLES)[:_JSON_SAMPLES]
 
 
 def _keys_in(data: bytes, keys: set[str]) -> set[str]:

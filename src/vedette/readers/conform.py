@@ -74,6 +74,12 @@ def canonical_address(text: str) -> str | None:
     return address.removeprefix("::ffff:") if "." in address else address
 
 
+def ungrouped(text: pl.Series) -> pl.Series:
+    """Whole numbers without the marks that a spreadsheet put between their thousands."""
+    grouped = text.str.contains(r"^[1-9][0-9]{0,2}(?:[.,'\s][0-9]{3})+$")
+    return text.str.replace_all("[^0-9]", "").zip_with(grouped.fill_null(False), text) if grouped.any() else text
+
+
 def account(name: pl.Expr) -> pl.Expr:
     """``alice`` for Windows's ``CORP\\Alice`` and ``alice@CORP.LOCAL``, and for Kerberos's ``alice/CORP``."""
     return name.str.extract(r"^(?:[^\\/]*\\)?([^/@]+)").str.to_lowercase()

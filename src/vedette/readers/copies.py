@@ -6,7 +6,7 @@ from itertools import pairwise
 from vedette.readers.sources import Source
 
 #: Files are compared in full only if they agree this far.
-OPENING_BYTES = 1 << 12
+OPENING_BYTES = 6 << 10
 _STEP = 1 << 20
 
 

@@ -10,6 +10,7 @@ from vedette.readers.alerts import from_opener, from_priority, from_word, stage_
 from vedette.readers.columns import Column, table_blocks, table_records
 from vedette.readers.contract import Batch, Format
 from vedette.readers.heads import column_names
+from vedette.readers.pairing import Pairing, is_one_way
 from vedette.readers.protocols import HAS_PORTS, flow_state, protocol_names, state_from_counts
 from vedette.readers.sources import Source
 from vedette.readers.times import read_times
@@ -93,15 +94,16 @@ _TESTS = {
 
 
 def read(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
-    for block in table_blocks(sources):
-        records = table_records(block, _COLUMNS, unset="-")
-        kinds = pl.coalesce(pl.when(test).then(pl.lit(kind)) for kind, test in _TESTS.items())
-        # A record without a time is rejected, whatever its kind.
-        kinds = pl.when(_has("stamp")).then(kinds).otherwise(pl.lit("flow"))
-        for (kind,), rows in records.group_by(kinds.alias("kind")):
-            stamps = rows["start"].fill_null(rows["stamp"]) if kind == "flow" else rows["stamp"]
-            rows = rows.with_columns(*read_times(stamps), protocol_names(rows["protocol"]))
-            yield Batch(kind, _completed(kind, rows))
+    kinds = pl.coalesce(pl.when(test).then(pl.lit(kind)) for kind, test in _TESTS.items())
+    # A record without a time is rejected, whatever its kind.
+    kinds = pl.when(_has("stamp")).then(kinds).otherwise(pl.lit("flow")).alias("kind")
+    with Pairing() as pairing:
+        for block in table_blocks(sources):
+            for (kind,), rows in table_records(block, _COLUMNS, unset="-").group_by(kinds):
+                stamps = rows["start"].fill_null(rows["stamp"]) if kind == "flow" else rows["stamp"]
+                rows = _completed(kind, rows.with_columns(*read_times(stamps), protocol_names(rows["protocol"])))
+                yield from pairing.add(rows) if kind == "flow" and is_one_way(rows) else [Batch(kind, rows)]
+        yield from pairing.flows()
 
 
 def _completed(kind: str | None, rows: pl.DataFrame) -> pl.DataFrame:

@@ -16,7 +16,7 @@ from vedette.readers.contract import Batch, Format
 from vedette.readers.heads import column_names, first_lines, lines_match, table_layout
 from vedette.readers.layout import Layout
 from vedette.readers.pairing import Pairing
-from vedette.readers.protocols import HAS_PORTS, flag_bits, protocol_names
+from vedette.readers.protocols import HAS_PORTS, flag_bits, port_numbers, protocol_names
 from vedette.readers.sources import Source
 from vedette.readers.times import from_epoch, read_times, seconds_between
 
@@ -28,8 +28,8 @@ _NFDUMP = {
     "duration": Column("td duration", _NUMBER),
     "src_ip": Column("sa src4_addr src6_addr srcAddr", ADDRESS),
     "dst_ip": Column("da dst4_addr dst6_addr dstAddr", ADDRESS),
-    "src_port": Column("sp src_port", _NUMBER),
-    "dst_port": Column("dp dst_port", _NUMBER),
+    "src_port": Column("sp src_port", COUNT),
+    "dst_port": Column("dp dst_port"),
     "icmp_type": Column("icmp_type", COUNT),
     "protocol": Column("pr proto", WORD),
     "flags": Column("flg tcp_flags flags", WORD),
@@ -39,8 +39,8 @@ _NFDUMP = {
     "dst_bytes": Column("obyt out_bytes", COUNT),
 }
 _VPC = {
-    "start": Column("start", _NUMBER),
-    "end": Column("end", _NUMBER),
+    "start": Column("start", COUNT),
+    "end": Column("end", COUNT),
     # Behind a NAT gateway or a second address, the interface's own address is not the packet's.
     "src_ip": Column("pkt-srcaddr srcaddr", ADDRESS),
     "dst_ip": Column("pkt-dstaddr dstaddr", ADDRESS),
@@ -60,16 +60,16 @@ _VPC_DEFAULT = (
 _VPC_RECORD = r"(?:\S+Z )?2 \S+ eni-\S+(?: +\S+){11}$"
 _CIC = {
     "start": Column("Timestamp"),
-    "microseconds": Column("Flow_Duration", _NUMBER),
+    "microseconds": Column("Flow_Duration", COUNT),
     "src_ip": Column("Source_IP Src_IP", ADDRESS),
     "dst_ip": Column("Destination_IP Dst_IP", ADDRESS),
-    "src_port": Column("Source_Port Src_Port", _NUMBER),
-    "dst_port": Column("Destination_Port Dst_Port", _NUMBER),
+    "src_port": Column("Source_Port Src_Port", COUNT),
+    "dst_port": Column("Destination_Port Dst_Port", COUNT),
     "protocol": Column("Protocol", WORD),
-    "src_packets": Column("Total_Fwd_Packets Total_Fwd_Packet Tot_Fwd_Pkts", _NUMBER),
-    "dst_packets": Column("Total_Backward_Packets Total_Bwd_Packets Tot_Bwd_Pkts", _NUMBER),
-    "src_bytes": Column("Total_Length_of_Fwd_Packets Total_Length_of_Fwd_Packet TotLen_Fwd_Pkts", _NUMBER),
-    "dst_bytes": Column("Total_Length_of_Bwd_Packets Total_Length_of_Bwd_Packet TotLen_Bwd_Pkts", _NUMBER),
+    "src_packets": Column("Total_Fwd_Packets Total_Fwd_Packet Tot_Fwd_Pkts", COUNT),
+    "dst_packets": Column("Total_Backward_Packets Total_Bwd_Packets Tot_Bwd_Pkts", COUNT),
+    "src_bytes": Column("Total_Length_of_Fwd_Packets Total_Length_of_Fwd_Packet TotLen_Fwd_Pkts", COUNT),
+    "dst_bytes": Column("Total_Length_of_Bwd_Packets Total_Length_of_Bwd_Packet TotLen_Bwd_Pkts", COUNT),
 }
 
 
@@ -99,10 +99,11 @@ def _nfdump(block: Block) -> pl.DataFrame:
     times = read_times(records["start"])
     lasted = seconds_between(times, read_times(records["end"])) if records["duration"].null_count() else None
     # ICMP's type and code stand in the destination port, as `type.code` or as one number.
-    port = col("dst_port")
-    icmp_type = pl.coalesce("icmp_type", pl.when(port >= 256).then(port // 256).otherwise(port.floor()))
+    port = pl.lit(port_numbers(records["dst_port"]))
+    icmp_type = pl.coalesce("icmp_type", pl.when(port >= 256).then(port // 256).otherwise(port))
     return records.with_columns(
         *times,
+        port.alias("dst_port"),
         per_value(records["flags"], flag_bits, pl.UInt8),
         duration=pl.coalesce("duration", lasted),
         icmp_type=pl.when(col("protocol") == "icmp").then(icmp_type),
@@ -110,8 +111,8 @@ def _nfdump(block: Block) -> pl.DataFrame:
 
 
 def _vpc(block: Block) -> pl.DataFrame:
-    if block.layout.separator == " " and b"  " in block.data:
-        block = replace(block, data=re.sub(b"  +", b" ", block.data))
+    if block.layout.separator == " " and (b"  " in block.data or re.search(rb" \r?\n", block.data[:4096])):
+        block = replace(block, data=re.sub(rb" +(?=[ \r\n])", b"", block.data))
     status = col("status")
     is_gap = status.eq_missing("SKIPDATA")
     return _records(block, _VPC, unset="-").with_columns(

@@ -187,7 +187,7 @@ def _lookups(rows: pl.DataFrame) -> pl.DataFrame:
 
     def named(column: str, names: Mapping[int, str]) -> pl.Series:
         by_number = {str(number): name for number, name in names.items()} | {"-": None}
-        return per_value(rows[column], lambda text: by_number.get(text, text.upper()), WORD)
+        return per_value(rows[column], lambda text: by_number.get(text.removesuffix(".0"), text.upper()), WORD)
 
     answers = pl.col("answers").replace("-", None).str.extract_all(r'[^\s,;|"\[\]]+')
     return rows.with_columns(named("qtype", QTYPES), named("rcode", RCODES), answers)

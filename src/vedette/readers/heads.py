@@ -40,10 +40,10 @@ def json_keys(head: bytes) -> frozenset[str]:
     return frozenset(keys)
 
 
-def key_paths(line: str | bytes) -> list[str]:
+def key_paths(line: str) -> list[str]:
     """The keys of a JSON object, with those of the objects within it; none if it is damaged."""
     try:
-        return list(_paths(json.loads(line), "", _MOST_LEVELS))
+        return list(_paths(json.JSONDecoder().raw_decode(line.strip())[0], "", _MOST_LEVELS))
     except (ValueError, RecursionError):
         return []
 

@@ -5,7 +5,7 @@ from functools import cache
 import polars as pl
 
 from vedette.model.events import COUNT, TEXT, WORD
-from vedette.readers.conform import per_value
+from vedette.readers.conform import per_value, ungrouped
 
 FIN, SYN, RST, PSH, ACK, URG = (1 << bit for bit in range(6))
 _LETTERS = {"F": FIN, "S": SYN, "R": RST, "P": PSH, "A": ACK, "U": URG}
@@ -34,7 +34,7 @@ def port_numbers(column: pl.Series) -> pl.Series:
 
     def number(text: str) -> int | None:
         try:
-            port = int(text, 16) if text.lower().startswith("0x") else int(float(text.replace(",", "")))
+            port = int(text, 16) if text.lower().startswith("0x") else int(float(text))
         except (ValueError, OverflowError):
             return _NAMED_PORTS.get(text.lower())
         return port if 0 <= port < 1 << 16 else None
@@ -43,7 +43,7 @@ def port_numbers(column: pl.Series) -> pl.Series:
     numbers = text.cast(COUNT, strict=False)
     if numbers.null_count() == text.null_count():
         return numbers
-    return numbers.fill_null(per_value(text.set(numbers.is_not_null(), None).cast(WORD), number, COUNT))
+    return numbers.fill_null(per_value(ungrouped(text.set(numbers.is_not_null(), None)).cast(WORD), number, COUNT))
 
 
 def is_service_port(port: pl.Expr) -> pl.Expr:

@@ -15,6 +15,7 @@ import polars as pl
 from polars.exceptions import PolarsError
 
 from vedette.readers.blocks import Block, joined_lines
+from vedette.readers.conform import ungrouped
 from vedette.readers.heads import NESTED
 from vedette.readers.numbers import as_numbers
 
@@ -110,7 +111,7 @@ def json_records(block: Block, types: Types) -> pl.DataFrame:
         if records.height == origins.height:
             return origins.hstack(records)
 
-    lines = block.lines().with_columns(pl.col("line").str.strip_chars())
+    lines = block.lines().with_columns(pl.col("line").str.strip_chars(" \t\r,"))
     line = pl.col("line")
     loose = {name: dtype if dtype.is_nested() else pl.String for name, dtype in types.items()}
     # Most damaged lines are cut short, which shows at their ends; only a full check finds the others.
@@ -170,7 +171,9 @@ def _typed(lines: pl.DataFrame, loose: pl.DataFrame | None, types: Types, decima
         if dtype.is_numeric() and column.null_count() > text.null_count():
             text = text.str.strip_chars()
             text = text.set(text.str.to_lowercase().is_in(_NO_NUMBER).fill_null(False), None)
-            column = _respelled(text, decimal_comma).cast(dtype, strict=False)
+            column = _respelled(ungrouped(text) if dtype.is_integer() else text, decimal_comma).cast(
+                dtype, strict=False
+            )
         columns.append(column)
         sound &= text.is_null() | column.is_not_null()
     return lines.drop("line").with_columns(pl.when(sound).then(column).alias(column.name) for column in columns)

@@ -23,7 +23,7 @@ from vedette.readers.years import ANY_YEAR, Calendar
 col = pl.col
 _STAMP = r"[0-9]{2}/[0-9]{2}(?:/[0-9]{2,4})?-[0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]+"
 _FAST = rf"{_STAMP} +(?:\[[\w ]+\] +)?\[\*\*\] "
-_ADDRESS = r"(?:[0-9]+\.[0-9]+\.[0-9]+\.[0-9]+|[0-9a-f]*::[0-9a-f:.]*|(?:[0-9a-f]+:){7}[0-9a-f]+)"
+_ADDRESS = r"(?:[0-9]+\.[0-9]+\.[0-9]+\.[0-9]+|[0-9a-f:]*::[0-9a-f:.]*|(?:[0-9a-f]+:){7}[0-9a-f]+)"
 _NAMES = {"stamp": "timestamp", "signature": "msg", "category": "class", "protocol": "proto"}
 _NAMES |= {"src_ip": "src_addr", "dst_ip": "dst_addr", "src_port": "src_port", "dst_port": "dst_port"}
 _NAMES |= {name: name for name in ("seconds", "rule", "gid", "sid", "priority", "dir", "src_ap", "dst_ap")}

@@ -7,10 +7,12 @@ import polars as pl
 from vedette.model.errors import VedetteError
 from vedette.model.events import TEXT, TIME
 from vedette.readers.dates import parse_clocks
+from vedette.readers.numbers import as_numbers
 
 CLOCK = pl.Datetime("us")
 _LAST_SECOND = 2**33  # in the year 2242
 _YEAR_FIRST = re.compile(r"\d{4}([-/])\d\d\1\d\d([T ])\d\d:\d\d:\d\d(?:\.\d+)?(Z|[-+]\d\d:?\d\d)?")
+_GROUPED = re.compile(r"\d{1,3}([.,'\s]\d{3}){3,}([.,]\d+)?")
 _SPREADSHEET_DAY = re.compile(r"[2-7]\d{4}(\.\d+)?|(19|20)\d{6}")
 
 
@@ -58,6 +60,8 @@ def _as_the_first(text: pl.Series) -> dict[str, pl.Expr]:
         return {}
     if re.fullmatch(r"\d+(\.\d+)?", first):
         return {"time": from_epoch(column.cast(pl.Float64, strict=False))}
+    if _GROUPED.fullmatch(first) and (numbers := as_numbers(text, decimal_comma=first.count(",") < 2)) is not None:
+        return {"time": from_epoch(pl.lit(numbers))}
     if not (match := _YEAR_FIRST.fullmatch(first)):
         return {}
     dash, gap, zone = match.groups()

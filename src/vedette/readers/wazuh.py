@@ -106,24 +106,30 @@ def _alerts(records: pl.DataFrame, sensor: pl.Expr) -> pl.DataFrame:
 
 def read_text(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
     """An alert is a paragraph, and counts as one record."""
+    waiting: list[pl.DataFrame] = []
     for block in blocks(sources):
-        opens = col("line").str.starts_with(_ALERT)
-        paragraphs = (
-            block.lines()
-            .group_by("file", opens.cum_sum().alias("alert"), maintain_order=True)
-            .agg(col("record").first(), "line")
-            .with_columns(col("line").list.join("\n"))
-        )
-        yield rejected(paragraphs.filter(~opens))
-        text = col("line").str.strip_prefix(_ALERT)
-        records = paragraphs.filter(opens).with_columns(
-            **dict.fromkeys(_OWN, pl.lit(None, TEXT))
-            | {name: text.str.extract(form) for name, form in _TEXT_FIELDS.items()}
-        )
-        seconds = col("id").cast(pl.Float64, strict=False).floor()  # the rest of the id is an offset in the file
-        yield Batch(
-            "alert", _alerts(records, pl.lit("ossec")).with_columns(time=from_epoch(seconds), host_ip="agent/ip")
-        )
+        lines = pl.concat([*waiting, block.lines()])
+        starts = lines["line"].str.starts_with(_ALERT).arg_true()
+        last = starts[-1] if starts.len() else lines.height
+        yield from _paragraphs(lines[:last])
+        waiting = [lines[last:]]  # it may go on in the next block
+    for lines in waiting:
+        yield from _paragraphs(lines)
+
+
+def _paragraphs(lines: pl.DataFrame) -> Iterator[Batch]:
+    opens = col("line").str.starts_with(_ALERT)
+    paragraphs = (
+        lines.group_by("file", opens.cum_sum().alias("alert"), maintain_order=True)
+        .agg(col("record").first(), "line")
+        .with_columns(col("line").list.join("\n"))
+    )
+    yield rejected(paragraphs.filter(~opens))
+    text = col("line").str.strip_prefix(_ALERT)
+    fields = {name: text.str.extract(form) for name, form in _TEXT_FIELDS.items()}
+    records = paragraphs.filter(opens).with_columns(**dict.fromkeys(_OWN, pl.lit(None, TEXT)) | fields)
+    seconds = col("id").cast(pl.Float64, strict=False).floor()  # the rest of the id is an offset in the file
+    yield Batch("alert", _alerts(records, pl.lit("ossec")).with_columns(time=from_epoch(seconds), host_ip="agent/ip"))
 
 
 def _is_json(head: bytes) -> bool:

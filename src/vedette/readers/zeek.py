@@ -1,4 +1,4 @@
-"""Zeek logs, tab-separated or JSON. ``zeek_logs`` says what each log means; this module reads the syntax."""
+"""Zeek logs, tab-separated or JSON. Here is the syntax; ``zeek_logs`` and ``zeek_movement`` say what each means."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,8 +15,10 @@ from vedette.readers.heads import json_keys
 from vedette.readers.records import delimited_records, json_records
 from vedette.readers.sources import Source
 from vedette.readers.times import from_epoch
-from vedette.readers.zeek_logs import LIST, LOGS, NUMBER, Log
+from vedette.readers.zeek_logs import LIST, NETWORK_LOGS, NUMBER, Log
+from vedette.readers.zeek_movement import MOVEMENT_LOGS
 
+LOGS = NETWORK_LOGS | MOVEMENT_LOGS
 #: Other spellings of the endpoints, which Zeek's ``Log::default_scope_sep`` and field name map produce.
 _ENDPOINTS = {"id.orig_h": "src", "id.orig_p": "src_port", "id.resp_h": "dst", "id.resp_p": "dst_port"}
 _UNDERSCORED = {"id_orig_h", "certificate_serial"}
@@ -89,7 +91,7 @@ def _sections(source: Source) -> Iterator[Block]:
         for run, line in runs(block, _header_lines(block.data)):
             if run.data:
                 yield replace(run, layout=header)
-            header = header.after(line.decode(errors="replace").rstrip("\r\n"))
+            header = header.after(line.decode(errors="replace").rstrip("\r\n "))
 
 
 def _header_lines(data: bytes) -> Iterator[tuple[int, int]]:
