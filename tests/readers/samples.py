@@ -136,8 +136,10 @@ Total Fwd Packets, Total Backward Packets,Total Length of Fwd Packets, Total Len
     "suricata-fast": """\
 03/01/2024-12:00:00.250000  [**] [1:9:2] Bad [x] reply [**] [Classification: Trojan] [Priority: 1] {TCP} \
 2001:0db8:0000:0000:0000:0000:0000:0001:443 -> fd00:0000:0000:0000:0000:0000:0000:0005:50000
-03/01/2024-12:00:01.000000  [**] [1:8:1] Ping [**] [Classification: (null)] [Priority: 3] {ICMP} 10.0.0.5:8 -> 10.0.0.6:0
-03/01/2024-12:00:02.000000  [**] [1:7:1] ET SCAN X [**] [Classification: Scan] [Priority: 2] {TCP} 192.0.2.1:53 -> 10.0.0.6:7001
+03/01/2024-12:00:01.000000  [**] [1:8:1] Ping [**] [Classification: (null)] [Priority: 3] \
+{ICMP} 10.0.0.5:8 -> 10.0.0.6:0
+03/01/2024-12:00:02.000000  [**] [1:7:1] ET SCAN X [**] [Classification: Scan] [Priority: 2] \
+{TCP} 192.0.2.1:53 -> 10.0.0.6:7001
 """,
     "snort-fast": """\
 12/31-23:59:59.000000 [**] [1:9:2] "Bad request" [**] [Priority: 2] {TCP} 10.0.0.5:50000 -> 203.0.113.9:80

@@ -37,7 +37,8 @@ def test_sudo_gives_its_command(read_log):
 def test_syslog_headers_with_years_and_zones(read_log):
     accepted = "Accepted password for bob from 192.0.2.1 port 1 ssh2"
     log = read_log(
-        f"2022-03-01T13:00:00.5+01:00 web sshd-session[1]: {accepted}\n<38>1 2022-03-01T12:00:01Z web sshd 2 - - {accepted}\n"
+        f"2022-03-01T13:00:00.5+01:00 web sshd-session[1]: {accepted}\n"
+        f"<38>1 2022-03-01T12:00:01Z web sshd 2 - - {accepted}\n"
         "2022-03-01T12:00:02Z web sshd(pam_unix)[3]: authentication failure; uid=0 rhost=192.0.2.1  user=bob\n"
     )
     assert log("auth", "time user success") == [

@@ -144,7 +144,8 @@ def test_vpc_flow_logs(read_log):
 
 def test_vpc_header_names_the_fields_and_the_packets_own_address_wins(read_log):
     log = read_log(
-        "srcaddr dstaddr pkt-srcaddr protocol packets start end\n10.0.0.9 192.0.2.1 10.0.0.5 17 1 1709294400 1709294401\n"
+        "srcaddr dstaddr pkt-srcaddr protocol packets start end\n"
+        "10.0.0.9 192.0.2.1 10.0.0.5 17 1 1709294400 1709294401\n"
     )
     assert log("flow", "src_ip protocol src_bytes") == [("10.0.0.5", "udp", None)]
 
@@ -165,7 +166,8 @@ def test_ecs_holds_every_kind(read_log):
 
 def test_ecs_from_kibana(read_log):
     log = read_log(
-        '"@timestamp","event.kind","source.ip","dns.question.name"\n"Mar 1, 2024 @ 12:00:00.000",event,10.0.0.5,a.example\n'
+        '"@timestamp","event.kind","source.ip","dns.question.name"\n'
+        '"Mar 1, 2024 @ 12:00:00.000",event,10.0.0.5,a.example\n'
     )
     assert log("dns", "time query") == [("2024-03-01 12:00:00", "a.example")]
 

@@ -2,9 +2,7 @@
 
 import socket
 import struct
-from typing import NamedTuple
-
-import dpkt
+from typing import Any, NamedTuple
 
 #: Zeek's names for the commonest record types and response codes.
 QTYPES = {1: "A", 2: "NS", 5: "CNAME", 6: "SOA", 10: "NULL", 12: "PTR", 15: "MX", 16: "TXT", 25: "KEY"}
@@ -23,6 +21,8 @@ class Message(NamedTuple):
 
 def parse_message(data: bytes) -> Message:
     """What can be read of a message. One that is cut short still gives its question and response code."""
+    import dpkt  # slow to import, and most hunts never get here
+
     if len(data) <= _HEADER_BYTES:
         return Message()
     # Leave out the authority and additional sections, and then the answers too.
@@ -38,7 +38,7 @@ def parse_message(data: bytes) -> Message:
     return Message()
 
 
-def _answer(record: dpkt.dns.DNS.RR) -> str | None:
-    if record.type in (dpkt.dns.DNS_A, dpkt.dns.DNS_AAAA):
+def _answer(record: Any) -> str | None:
+    if QTYPES.get(record.type) in ("A", "AAAA"):
         return socket.inet_ntop(socket.AF_INET if len(record.rdata) == 4 else socket.AF_INET6, record.rdata)
     return getattr(record, "cname", None)

@@ -102,7 +102,7 @@ _STATES = [*UNANSWERED, *REFUSED, *ESTABLISHED, "RSTRH", "SHR", "OTH"]
 def _columns(kind: str, mapping: Mapping[str, str]) -> Columns:
     """The columns of ``kind``, with the user's names for them ahead of the usual ones."""
     taken = set(map(plain, mapping.values()))
-    columns = _SHARED | _KINDS[kind]
+    columns = {**_SHARED, **_KINDS[kind]}
     for target, column in columns.items() if mapping else ():
         usual = [name for name in column.names.split() if plain(name) not in taken]
         columns[target] = column._replace(names=" ".join([mapping.get(target, "").replace(" ", "_"), *usual]))

@@ -17,7 +17,7 @@ def as_numbers(text: pl.Series, decimal_comma: bool = False) -> pl.Series | None
     ``decimal_comma`` settles a column in which each comma or point could mark decimals or thousands.
     """
     text = text.set(text.str.to_lowercase().is_in(_MISSING).fill_null(False), None)
-    text = text.str.replace("\u2212", "-").str.replace_all(rf"(\d){_SPACES}(\d{{3}})", "$1$2")
+    text = text.str.replace("\u2212", "-").str.replace_all(rf"\b{_SPACES}(\d{{3}})", "$1")
     if decimal_comma and text.str.contains(_THOUSANDS).all():
         text = text.str.replace_all(".", "", literal=True)
     plain = _cast(text)

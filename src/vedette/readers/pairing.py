@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import polars as pl
 
@@ -36,7 +37,7 @@ _TCP_IDLE, _OTHER_IDLE = 300, 60
 _BUCKETS = 4096
 _COUNTS = ("src_bytes", "dst_bytes", "src_packets", "dst_packets")
 #: ``flags`` are all that ``src`` sent, null or 0 if unknown; ``blocked`` says that a firewall dropped them.
-_SCHEMA = {"file": WORD, "record": pl.UInt32, "time": TIME, "clock": CLOCK, "duration": pl.Float64}
+_SCHEMA: dict[str, Any] = {"file": WORD, "record": pl.UInt32, "time": TIME, "clock": CLOCK, "duration": pl.Float64}
 _SCHEMA |= {"src_ip": ADDRESS, "src_port": PORT, "dst_ip": ADDRESS, "dst_port": PORT, "protocol": WORD}
 _SCHEMA |= {"icmp_type": pl.UInt8, "flags": pl.UInt8, "blocked": FLAG} | dict.fromkeys(_COUNTS, COUNT)
 col = pl.col

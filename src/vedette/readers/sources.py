@@ -149,10 +149,14 @@ def _walk(path: Path, seen: set[tuple[int, int]], named: bool = False) -> Iterat
         for child in sorted(path.iterdir()):
             yield from _walk(child, seen)
     elif path.is_file() or path.is_dir():  # a folder that may not be read is noted, like such a file
-        yield Source(name, partial(open, path, "rb"), status.st_size, status.st_mtime)
+        yield Source(name, partial(_open, path), status.st_size, status.st_mtime)
     elif named and path.is_fifo():  # one that merely lies in a folder might never be written to
         with path.open("rb") as pipe:
             yield _saved(name, _pieces(pipe))
+
+
+def _open(path: str | Path) -> io.BufferedReader:
+    return Path(path).open("rb")
 
 
 def _printable(name: str) -> str:
@@ -166,7 +170,7 @@ def _pieces(stream: IO[bytes]) -> Iterator[bytes]:
 def _saved(name: str, pieces: Iterable[bytes], modified: float | None = None) -> Source:
     """What can be read only once, kept in a temporary file for as long as the source is in use."""
     handle, path = tempfile.mkstemp(prefix="vedette-")
-    source = Source(name, partial(open, path, "rb"), 0, modified)
+    source = Source(name, partial(_open, path), 0, modified)
     weakref.finalize(source.opener, Path(path).unlink, missing_ok=True)
     with os.fdopen(handle, "wb") as file:
         try:
@@ -206,7 +210,7 @@ def _unpacked(source: Source, budget: _Budget, depth: int = 0) -> Iterator[Sourc
     except OSError as error:
         if error.errno:
             raise
-        yield Source(source.name, partial(open, os.devnull, "rb"), 0, account=Account(notes={_stop_note(error)}))
+        yield Source(source.name, partial(_open, os.devnull), 0, account=Account(notes={_stop_note(error)}))
 
 
 def _is_archive(source: Source) -> bool:

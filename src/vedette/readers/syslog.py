@@ -37,7 +37,10 @@ _SSH_GIVEN_UP = (
     r"^(?:Invalid|(?:Connection (?:closed|reset) by|Disconnected from) authenticating) user (?P<user>.*?)"
     r"(?: from)? (?P<src_ip>[0-9a-f.:]+)(?: port (?P<src_port>[0-9]+))?(?: \[preauth\])?$"
 )
-_SUDO = r"^(?P<user>[^ ]+) : (?:(?P<refusal>[^=;]+) ; )?(?:.*?PWD=(?P<folder>.*?) ; )?.*?USER=(?P<target>[^ ]+) ; .*?COMMAND=(?P<command_line>.*)$"
+_SUDO = (
+    r"^(?P<user>[^ ]+) : (?:(?P<refusal>[^=;]+) ; )?(?:.*?PWD=(?P<folder>.*?) ; )?"
+    r".*?USER=(?P<target>[^ ]+) ; .*?COMMAND=(?P<command_line>.*)$"
+)
 _ACCOUNT_CHANGES = {
     "user_creation": r"^new user: name=([^,]+)",
     "password_change": r"password changed for ([^ ]+)$",

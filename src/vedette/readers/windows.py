@@ -104,7 +104,7 @@ def _flattened(block: Block) -> Block:
     own = pl.when(col("own") != "").then("own")
     moved = [
         pl.when(col(path).is_not_null() & ~own.str.contains(f'"{name}"', literal=True).fill_null(False)).then(
-            pl.struct(**{name: path}).struct.json_encode().str.slice(1).str.head(-1)
+            pl.struct(col(path).alias(name)).struct.json_encode().str.slice(1).str.head(-1)
         )
         for name, path in _WINLOGBEAT.items()
         if records[path].count()
@@ -133,7 +133,7 @@ def _evtx_lines(header: bytes, chunk: bytes, source: Source) -> Iterator[str]:
         records = PyEvtxParser(io.BytesIO(header + chunk.ljust(_EVTX_CHUNK, b"\0")), 1, indent=False).records_json()
         for _ in range(_EVTX_CHUNK // 28):  # no record is shorter
             with suppress(RuntimeError):
-                yield _flat_record(next(records)["data"])
+                yield _flat_record((next(records) or {}).get("data", ""))
                 continue
             yield "{}"  # counted as rejected
     except StopIteration:

@@ -158,7 +158,7 @@ def _inner_objects(key: str, stream: IO[bytes]) -> Chunks:
 
 
 def _raw_column(separator: str, stream: IO[bytes]) -> Chunks:
-    rows = csv.reader(io.TextIOWrapper(stream, "utf-8-sig", "replace", newline=""), delimiter=separator)  # type: ignore[type-var]
+    rows = csv.reader(io.TextIOWrapper(stream, "utf-8-sig", "replace", newline=""), delimiter=separator)
     with suppress(StopIteration):
         try:
             at = next(row for row in rows if "_raw" in row).index("_raw")

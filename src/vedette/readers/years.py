@@ -76,7 +76,7 @@ class Calendar:
             self._reached |= dict.fromkeys(files, real)
         years = " to ".join(map(str, sorted({year + days[0][0], year + days[-1][0]})))
         return rows.with_columns(
-            clock=pl.coalesce(pl.col("yearless") + pl.duration(days=shift), "clock"),
+            clock=pl.coalesce(pl.col("yearless") + pl.duration(days=pl.lit(shift)), "clock"),
             note=pl.when(day.is_not_null()).then(pl.lit(f"times have no year: read as {years}, from {reason}")),
         )
 
