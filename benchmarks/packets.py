@@ -159,7 +159,7 @@ def speed(is_brief: bool) -> None:
         if is_brief:
             return _race(folder, "mixed", 5_000_000, with_nfstream=True)
         for mix in list(MIXES)[1:]:
-            _race(folder, mix, 5_000_000, with_nfstream=False)
+            _race(folder, mix, 1_000_000, with_nfstream=False)
         write_flood(folder / "flood.pcap", 10_000_000)
         seconds, gigabytes = cost(*VEDETTE, "read", folder / "flood.pcap")
         print(f"| 10,000,000 one-packet flows | Vedette | {seconds:.1f} | | {gigabytes:.2f} |")
