@@ -17,7 +17,7 @@ import polars as pl
 import vedette
 from benchmarks.measure import DATA
 from vedette.model.settings import Settings
-from vedette.readers.reading import read_events, recognise
+from vedette.readers.reading import formats, read_events, recognise
 from vedette.readers.sources import find_sources
 
 #: A real sample of each text format, and how a bare parse splits it: as JSON, at a separator, or by a pattern.
@@ -118,6 +118,7 @@ def cpu_seconds(job: Callable[[], object]) -> float:
 
 
 def speed(records: int, names: list[str]) -> None:
+    formats()  # imported once, by whichever command runs
     print("| Format | Records | Bare parse, CPU s | To events, CPU s | Ratio |\n|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "sample"

@@ -208,3 +208,9 @@ def test_an_ambiguous_date_is_refused_with_its_cause(read_log):
 )
 def test_answer_keys_and_documents_are_no_logs(read_log, text):
     assert read_log(text).account.format is None
+
+
+def test_a_log_of_no_use_is_listed_but_not_hunted(cli, tmp_path):
+    (tmp_path / "weird.log").write_text(zeek("weird", f"{ENDS} name", f"{AT} bad_checksum"))
+    assert json.loads(cli("read", tmp_path, "--format", "jsonl").out)["skipped"] == 1
+    assert cli("hunt", tmp_path).code == 2

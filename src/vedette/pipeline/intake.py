@@ -24,8 +24,13 @@ def silent(activity: str, done: float) -> None:
     """The progress report that shows nothing."""
 
 
-def take_in(paths: Paths, settings: Settings, spool: Spool, progress: Progress = silent) -> list[Source]:
-    """Read everything under ``paths`` into ``spool``. Reading nothing is an error."""
+def take_in(
+    paths: Paths, settings: Settings, spool: Spool, progress: Progress = silent, needs_events: bool = True
+) -> list[Source]:
+    """Read everything under ``paths`` into ``spool``. Reading nothing is an error.
+
+    Unless the caller ``needs_events``, sound records of no use to a hunt are something.
+    """
     paths = [paths] if isinstance(paths, str | Path) else paths
     sources = find_sources(paths)
     recognise(sources, settings)
@@ -36,7 +41,7 @@ def take_in(paths: Paths, settings: Settings, spool: Spool, progress: Progress =
         done += sum(unread.pop(name, 0) for name in events["file"].unique())
         if (events := in_window(events, settings)).height:
             spool.add(kind, events)
-    if not spool.pieces:
+    if not spool.pieces and (needs_events or not any(source.account.skipped for source in sources)):
         raise nothing_read(paths, [source.account for source in sources])
     return sources
 

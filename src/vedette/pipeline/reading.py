@@ -26,7 +26,7 @@ def read_in_parts(paths: Paths, kind: str | None = None, **options: Any) -> Iter
     if kind and kind not in SCHEMAS:
         raise VedetteError(f"no kind of event is called {kind!r}: choose from {', '.join(SCHEMAS)}")
     with Spool() as spool:
-        sources = take_in(paths, load_settings(**options), spool)
+        sources = take_in(paths, load_settings(**options), spool, needs_events=bool(kind))
         for found, events in distinct_events(spool, sources):
             if found == kind:
                 yield events.sort("time", "file", "record")

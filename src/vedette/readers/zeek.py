@@ -154,6 +154,8 @@ def _unescape(text: str) -> str:
 
 
 def is_text(head: bytes) -> bool:
+    if head.startswith(b"### BTest"):  # the expected output of one of Zeek's tests, with its times masked
+        return False
     return bool(re.match(rb"(?:[^\n]*\n){0,8}?\s*#(?:separator |fields\t)", head))
 
 
