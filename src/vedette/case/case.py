@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from html import escape
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
@@ -15,6 +16,7 @@ from vedette.model.documents import to_json
 from vedette.model.errors import VedetteError
 from vedette.model.events import SCHEMAS, TIME, no_events
 from vedette.model.findings import Finding, Incident
+from vedette.model.stages import Severity
 from vedette.model.survey import Survey
 from vedette.model.text import plural, printable
 
@@ -68,14 +70,37 @@ class Case:
         close = get_close_matches(name, [incident.id for incident in self], 1)
         raise VedetteError(f"{self.folder or 'the case'}: no incident {name!r}" + (f"; {close[0]}?" if close else ""))
 
-    def events(self, kind: str) -> pl.LazyFrame:
-        """All events of one kind. Only a stored case has them."""
+    def finding(self, name: str) -> tuple[Incident | None, Finding]:
+        """The finding with this :func:`finding_id`, and its incident unless it is suppressed."""
+        shown = ((incident, finding) for incident in self for finding in incident.findings)
+        for incident, finding in chain(shown, ((None, finding) for finding in self.suppressed)):
+            if finding_id(finding) == name:
+                return incident, finding
+        raise VedetteError(f"{self.folder or 'the case'}: no finding {name!r}")
+
+    def matching(self, severity: str = "", stage: str = "", detector: str = "", text: str = "") -> list[Incident]:
+        """The incidents of at least this severity, with this stage and detector, that mention this text."""
+        floor, text = Severity(severity or "low").floor, text.strip().lower()
+        return [
+            incident
+            for incident in self
+            if incident.severity.floor >= floor
+            and stage in ("", *incident.stages)
+            and detector in ("", *(finding.detector for finding in incident.findings))
+            and (not text or any(text in words.lower() for words in _words(incident)))
+        ]
+
+    def parts(self, kind: str) -> list[Path]:
+        """The Parquet files that hold the events of one kind. Only a stored case has them."""
         if self.data is None:
             raise VedetteError("events are kept only in a stored case: hunt with out=FOLDER")
         if kind not in SCHEMAS:
             raise VedetteError(f"no kind of event is called {kind!r}: choose from {', '.join(SCHEMAS)}")
-        parts = sorted((self.data / "events" / kind).glob("*.parquet"))
-        if not parts:
+        return sorted((self.data / "events" / kind).glob("*.parquet"))
+
+    def events(self, kind: str) -> pl.LazyFrame:
+        """All events of one kind."""
+        if not (parts := self.parts(kind)):
             return no_events(kind).lazy()
         return pl.scan_parquet(parts, glob=False, schema=SCHEMAS[kind], missing_columns="insert")
 
@@ -116,6 +141,11 @@ def behind(finding: Finding) -> pl.Expr:
     """Which events of its kind a finding rests on."""
     tests = [_matching(column, value) for column, value in finding.evidence["events"].items() if column != "kind"]
     return pl.all_horizontal(pl.col("time").is_between(finding.start, finding.end), *tests)
+
+
+def _words(incident: Incident) -> Iterator[str]:
+    yield from (incident.id, incident.title, *incident.suspects, *incident.peers)
+    yield from (f"{finding.technique} {finding.summary}" for finding in incident.findings)
 
 
 def _matching(column: str, value: object) -> pl.Expr:

@@ -61,6 +61,13 @@ def _read_case(folder: Path) -> Case:
         raise VedetteError(f"{folder / MANIFEST}: is damaged ({error!r})") from error
 
 
+def revision(folder: Path) -> str:
+    """A text that changes whenever the incidents, notes, crossings or trees of a case do."""
+    paths = [*sorted(folder.glob("[!.]*.json")), *sorted(folder.glob("trees/*.yaml"))]
+    stamps = [(stat.st_ino, stat.st_mtime_ns, stat.st_size) for stat in map(Path.stat, paths)]
+    return f"{hash(tuple(stamps)):x}"
+
+
 def is_case(folder: Path) -> bool:
     return (folder / _MARKER).exists()
 

@@ -27,6 +27,12 @@ def _templates() -> jinja2.Environment:
     return templates
 
 
+def load_templates(prefix: str) -> None:
+    """Compile the templates whose names start with ``prefix``, so that the first page of each is quick."""
+    for name in _templates().list_templates(filter_func=lambda name: name.startswith(prefix)):
+        _templates().get_template(name)
+
+
 def render(template: str, **values: Any) -> str:
     """Fill a template. Every value is escaped, and its control characters are spelled out."""
     return _templates().get_template(template).render(**values)

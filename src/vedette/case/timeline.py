@@ -1,0 +1,68 @@
+"""Events of different kinds as one table, with a few words on each."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from vedette.model.events import SCHEMAS, no_events
+
+col = pl.col
+
+
+def _labelled(label: str, column: str) -> pl.Expr:
+    return pl.format(label, column)
+
+
+_DETAILS: dict[str, list[str | pl.Expr]] = {
+    "flow": [
+        "protocol",
+        _labelled("port {}", "dst_port"),
+        "service",
+        "state",
+        _labelled("sent {} B", "src_bytes"),
+        _labelled("got {} B", "dst_bytes"),
+    ],
+    "dns": ["qtype", "query", "rcode", col("answers").list.join(" ")],
+    "http": ["method", "server_name", "uri", "status", "user_agent"],
+    "tls": ["server_name", "version", "subject", "validation"],
+    "file": ["action", "share", "name", "mime_type", pl.coalesce("sha256", "sha1", "md5")],
+    "call": ["service", "target", "operation"],
+    "lease": ["src_mac"],
+    "alert": ["sensor", "signature", "message"],
+    "auth": ["service", "method", col("success").replace_strict({True: "succeeded", False: "failed"}), "target"],
+    "host": ["action", "process", "command_line", "target"],
+    "loss": ["sensor", "share"],
+}
+
+
+def as_timeline(events: Mapping[str, pl.LazyFrame], most: int | None = None) -> pl.DataFrame:
+    """``time``, ``kind``, ``source``, ``target``, ``user``, ``detail``, ``file`` and ``record``, in order of time."""
+    tables = [_described(kind, earliest(rows, most) if most else rows) for kind, rows in events.items()]
+    timeline = pl.concat([_described("flow", no_events("flow").lazy()), *tables]).collect()
+    return timeline.sort("time", "file", "record", "kind").slice(0, most)
+
+
+def earliest(events: pl.LazyFrame, most: int) -> pl.LazyFrame:
+    """The first few events. Their times are found first, so that the other columns are read only around those."""
+    times = events.select(col("time").bottom_k(most)).collect()["time"]
+    if times.is_empty():
+        return events.clear()
+    first = events.filter(col("time").is_between(times.min(), times.max()))
+    return first.sort("time", col("file").cast(pl.String), "record").head(most)
+
+
+def _described(kind: str, events: pl.LazyFrame) -> pl.LazyFrame:
+    def first(*names: str) -> pl.Expr:
+        present = [col(name).cast(pl.String) for name in names if name in SCHEMAS[kind]]
+        return pl.coalesce(*present, pl.lit(None, pl.String))
+
+    return events.select(
+        "time",
+        kind=pl.lit(kind),
+        source=first("src_ip"),
+        target=first("dst_ip", "host_ip", "host"),
+        user=first("user"),
+        detail=pl.concat_str(_DETAILS[kind], separator=" ", ignore_nulls=True).str.strip_chars(),
+        file=col("file").cast(pl.String),
+        record="record",
+    )

@@ -1,0 +1,60 @@
+"""``vedette pivot``."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+import vedette
+from vedette.case.pivot import Pivot
+from vedette.cli.options import CaseArgument
+from vedette.cli.output import Format, FormatOption, command_app, emit, remark
+from vedette.model.text import plural, printable
+
+app = command_app()
+_SHOWN = 15
+
+
+class Part(StrEnum):
+    TIMELINE = "timeline"
+    OTHERS = "others"
+    FINDINGS = "findings"
+
+
+@app.command()
+def pivot(
+    folder: CaseArgument,
+    value: Annotated[str, typer.Argument(metavar="VALUE", help="An address, name, account or hash.")],
+    show: Annotated[Part | None, typer.Option(help="Print all of one part; for csv and jsonl, the timeline.")] = None,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """List everything about a value: its findings, who else touched it, and one timeline across the logs."""
+    found = vedette.pivot(vedette.open_case(folder), value)
+    if show == Part.OTHERS:
+        emit(found.others, form)
+    elif show == Part.FINDINGS:
+        emit(found.findings, form)
+    elif show or form != Format.TABLE:
+        emit(found.timeline(), form)
+    else:
+        _print_overview(found)
+
+
+def _print_overview(found: Pivot) -> None:
+    timeline = found.timeline()
+    print(
+        printable(
+            f"{', '.join(found.names)}: {plural(timeline.height, 'event')}, {plural(len(found.mentions), 'finding')}"
+        )
+    )
+    for row in found.findings.head(_SHOWN).iter_rows(named=True):
+        print("\n" + printable(f"{row['incident']}  {row['subject']}: {row['summary']}"))
+        if row["bpf"]:
+            print(f"          Packets: {row['bpf']}")
+    if timeline.height:
+        print(f"\nWho else touched it ({found.others.height:,})")
+        emit(found.others.head(_SHOWN), Format.TABLE)
+        print("\nTimeline")
+        emit(timeline.drop("file", "record").head(_SHOWN), Format.TABLE)
+    if max(timeline.height, len(found.mentions)) > _SHOWN:
+        remark(f"The first {_SHOWN} of each are shown. --show timeline, others or findings prints all of one.")
