@@ -25,5 +25,5 @@ def cost(*command: object, repeats: int = 1) -> Cost:
         _, status, usage = os.wait4(process.pid, 0)
         if status:
             raise SystemExit(f"failed: {command}")
-        costs.append(Cost(time.perf_counter() - started, usage.ru_maxrss / 1e6))
+        costs.append(Cost(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9))
     return min(costs)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from tests.builders import flows, hosts, network, unanswered
+from tests.builders import events, flows, hosts, network, unanswered
 from vedette.case import spool
 from vedette.summarise import partitions
 from vedette.summarise.duplicates import mark_duplicates
@@ -43,6 +43,10 @@ def test_an_open_connection_counts_once_with_its_last_record():
 
 def test_two_sensors_see_one_connection_but_a_reused_port_is_another():
     assert kept(flows(id=["C1", "D1", "C2"], src_port=5000, at=[0, 0.015, 60]))["id"].to_list() == ["C1", "C2"]
+
+
+def test_a_repeated_question_that_two_sensors_saw_counts_twice():
+    assert kept(events("dns", id=["C1", "D1", "C1", "D1"], src_port=5000, at=[0, 0.01, 0.1, 0.11])).height == 2
 
 
 def test_identical_rows_without_an_id_and_quick_retries_are_real():

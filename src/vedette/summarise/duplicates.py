@@ -16,6 +16,8 @@ _SAME = {
     "tls": _ENDS,
 }
 _ORIGIN = ("file", "record")
+_CLOSE = ((pl.col("key") == pl.col("key").shift()) & (pl.col("time").diff() <= SKEW)).fill_null(False)
+_HAS_PORT = pl.col("src_port").is_not_null()
 
 
 def shared_columns(kind: str) -> tuple[str, ...]:
@@ -45,8 +47,7 @@ def _close_pairs(keys: pl.Series, times: pl.Series) -> pl.Series:
     ordered = keys.sort()
     repeated = ordered.filter(ordered == ordered.shift())
     shared = pl.DataFrame({"key": keys, "time": times}).with_row_index("row").filter(keys.is_in(repeated.implode()))
-    close = (pl.col("key") == pl.col("key").shift()) & (pl.col("time").diff() <= SKEW)
-    return shared.sort("key", "time").filter(close | close.shift(-1))["row"]
+    return shared.sort("key", "time").filter(_CLOSE | _CLOSE.shift(-1))["row"]
 
 
 def _repeats(kind: str, rows: pl.DataFrame) -> pl.Series:
@@ -63,11 +64,19 @@ def _repeats(kind: str, rows: pl.DataFrame) -> pl.Series:
     copies, rest = rows.filter(copied)["row"], rows.filter(~copied)
     if kind not in _SAME:
         return copies
-    gap = pl.col("time").diff()
-    seen_twice = (pl.col("key") == pl.col("key").shift()) & (gap <= SKEW) & sensor_id.ne_missing(sensor_id.shift())
-    if kind == "flow":
-        # One sensor too can log the same ports twice in a moment: after a refusal, or for ICMP, which has none.
-        overlaps = gap.dt.total_microseconds() / 1e6 <= pl.col("duration").shift().fill_null(0)
-        quick = pl.col("state").shift().is_in(["REJ", "RSTOS0", "RSTRH", "OTH"])
-        seen_twice &= (gap == timedelta(0)) | pl.col("src_port").is_not_null() & (overlaps | ~quick)
-    return pl.concat([copies, rest.filter(seen_twice)["row"]])
+    return pl.concat([copies, rest.filter(_second_flow() if kind == "flow" else _second_message())["row"]])
+
+
+def _second_flow() -> pl.Expr:
+    """Another sensor's record of the connection just before it."""
+    gap, sensor_id = pl.col("time").diff(), pl.col("id")
+    # One sensor too can log the same ports twice in a moment: after a refusal, or for ICMP, which has none.
+    overlaps = gap.dt.total_microseconds() / 1e6 <= pl.col("duration").shift().fill_null(0)
+    quick = pl.col("state").shift().is_in(["REJ", "RSTOS0", "RSTRH", "OTH"])
+    same_ping = pl.col("icmp_type").is_not_null() & (gap == timedelta(0))
+    return _CLOSE & sensor_id.ne_missing(sensor_id.shift()) & (same_ping | _HAS_PORT & (overlaps | ~quick))
+
+
+def _second_message() -> pl.Expr:
+    """A message can really repeat within a moment, so of each such run only the first sensor's records stay."""
+    return _HAS_PORT & pl.col("id").ne_missing(pl.col("id").first().over((~_CLOSE).cum_sum()))

@@ -8,7 +8,7 @@ import polars as pl
 
 from vedette.summarise.duplicates import SKEW, mark_duplicates
 
-PARTITION_EVENTS = 1_500_000
+PARTITION_EVENTS = 1_000_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 #: The number of an event's hour since 1970.
