@@ -76,7 +76,7 @@ def test_importance_approaches_the_true_ratio(name):
     random = np.random.default_rng(0)
     normal, test = random.normal(0, 1, (1500, 1)), random.normal(0, 2, (1500, 1))
     true = 2 * np.exp(-3 * test[:, 0] ** 2 / 8)
-    assert np.abs(getattr(learn, name)().fit(normal).score_samples(test) - true).mean() < 0.15
+    assert np.abs(getattr(learn, name)().fit(normal).importance(test) - true).mean() < 0.15
 
 
 def test_lerad_explains_a_new_pairing_of_known_values():

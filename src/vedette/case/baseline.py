@@ -6,7 +6,6 @@ from pathlib import Path
 import polars as pl
 
 from vedette.case.folder import open_case, read_summary
-from vedette.model.errors import VedetteError
 from vedette.summarise.summary import Summary
 
 
@@ -24,6 +23,4 @@ def read_baseline(folder: Path, summaries: Iterable[Summary]) -> dict[str, pl.Da
             table = table.filter((pl.col("start") < began).fill_null(True))
         if table.height:
             tables[name] = table
-    if not tables:
-        raise VedetteError(f"{folder}: holds no innocent connections, logons or processes to learn from")
     return tables

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import polars as pl
@@ -11,7 +10,7 @@ from vedette.detect.detector import SPAN, Row, events, strongest
 from vedette.detect.novelty import DAY, FAIR, STRONG, Novelty, code, lack_of_history, odd_rows, recent
 from vedette.model.findings import Finding
 from vedette.model.text import plural
-from vedette.summarise.habits import ENTRIES, HOUR_OF_START, STARTS, TRAFFIC, history, peer_groups
+from vedette.summarise.habits import ENTRIES, HOUR_OF_START, PROGRAMS, STARTS, TRAFFIC, history, peer_groups
 from vedette.summarise.network import Network
 from vedette.summarise.tables import CHANNELS, HELLOS, REQUESTS
 
@@ -24,35 +23,47 @@ _STEADY_MINUTES = 30
 _NAMED = 3
 
 
+def _active_hours(network: Network) -> pl.DataFrame:
+    tables = (TRAFFIC,) if "flow" in network.kinds else (HELLOS, REQUESTS)
+    return pl.concat(history(network, table).select("src_ip", HOUR_OF_START) for table in tables).unique()
+
+
 def _of_hosts(network: Network, uses: pl.DataFrame, value: pl.Expr) -> pl.DataFrame:
-    """Each use in the hour in which it began, and a row without a value for each hour that a host was active."""
-    columns = ["src_ip", "count", "start", "end"]
-    active = history(network, TRAFFIC).select(*columns, "hour")
-    rows = pl.concat([uses.select(*columns, HOUR_OF_START, value=value), active], how="diagonal")
+    """Each host's first use of each value, and a row without a value for each hour in which it was active."""
+    firsts = uses.lazy().group_by("src_ip", value=value).agg(*SPAN).drop_nulls().with_columns(HOUR_OF_START).collect()
+    rows = pl.concat([firsts, network.view(_active_hours)], how="diagonal") if firsts.height else firsts
     return rows.join(network.view(peer_groups), on="src_ip").with_columns(entity="src_ip", subject="src_ip")
 
 
 def _answered(network: Network) -> pl.DataFrame:
-    return history(network, CHANNELS).filter(network.is_home("src_ip"), col("accepted") > 0)
+    channels = history(network, CHANNELS).select(
+        "src_ip", "dst_ip", "dst_port", "count", "start", "end", "accepted", "minutes", "hours"
+    )
+    return channels.filter(network.is_home("src_ip"), col("accepted") > 0)
 
 
 def _ports(network: Network) -> pl.DataFrame:
-    return _of_hosts(network, network.view(_answered).filter(col("dst_port") < _DYNAMIC_PORTS), col("dst_port"))
+    return _of_hosts(network, network.view(_answered), pl.when(col("dst_port") < _DYNAMIC_PORTS).then("dst_port"))
 
 
 def _inside_peers(network: Network) -> pl.DataFrame:
     return _of_hosts(network, network.view(_answered).filter(network.is_home("dst_ip")), col("dst_ip"))
 
 
-def _outside_peers(network: Network, least_minutes: int = 0) -> pl.DataFrame:
-    """Those that at most two hosts use. A browser finds new ones all day, but seldom keeps to one."""
+def _rare_channels(network: Network) -> pl.DataFrame:
+    """Those to outside peers that at most two hosts use."""
     outside = network.view(_answered).filter(network.is_outside("dst_ip"), ~col("dst_port").is_in([53, 123]))
-    steady = (col("minutes") >= least_minutes) & (col("minutes") >= least_minutes / 10 * col("hours"))
-    return _of_hosts(network, outside.filter(steady, col("src_ip").n_unique().over("dst_ip") <= 2), col("dst_ip"))
+    return outside.filter(col("src_ip").n_unique().over("dst_ip") <= 2)
+
+
+def _outside_peers(network: Network) -> pl.DataFrame:
+    return _of_hosts(network, network.view(_rare_channels), col("dst_ip"))
 
 
 def _steady_peers(network: Network) -> pl.DataFrame:
-    return _outside_peers(network, _STEADY_MINUTES)
+    """A browser finds new peers all day, but seldom keeps to one."""
+    steady = network.view(_rare_channels).filter(col("minutes") >= _STEADY_MINUTES, col("minutes") >= 3 * col("hours"))
+    return _of_hosts(network, steady, col("dst_ip"))
 
 
 def _fingerprints(network: Network) -> pl.DataFrame:
@@ -64,23 +75,30 @@ def _agents(network: Network) -> pl.DataFrame:
     return _of_hosts(network, history(network, REQUESTS), col("user_agent").str.replace_all(r"\d[\d._]*", "*"))
 
 
-def _processes(network: Network, value: pl.Expr) -> pl.DataFrame:
-    return history(network, STARTS).with_columns(entity="machine", subject="machine", group=0, value=value)
+def _programs(network: Network) -> pl.DataFrame:
+    return history(network, PROGRAMS).with_columns(entity="machine", subject="machine", group=0, value="program")
+
+
+def _parents(network: Network) -> pl.DataFrame:
+    pair = pl.format("{} → {}", "caller", "program").cast(pl.Categorical)
+    starts = history(network, STARTS).group_by("hour", "host", entity="machine", value=pair).agg(*SPAN)
+    return starts.with_columns(subject="entity", group=0)
 
 
 def _logon_hours(network: Network) -> pl.DataFrame:
     begin = col("hour") % 24 // 3 * 3
-    return history(network, ENTRIES).with_columns(
-        entity="user",
-        subject=pl.coalesce("src_ip", "user"),
-        group=0,
-        value=pl.format("{}:00 to {}:00 UTC", begin, begin + 3),
+    entries = history(network, ENTRIES).group_by("hour", entity="user")
+    return entries.agg(*SPAN, subject=pl.coalesce("src_ip", "user").min()).with_columns(
+        group=0, value=pl.format("{}:00 to {}:00 UTC", begin, begin + 3)
     )
 
 
 @dataclass(frozen=True)
 class Habit:
-    """``rows`` gives each ``value`` that an ``entity`` used in an ``hour``; ``column`` holds it in the events."""
+    """``rows`` gives each ``value`` that an ``entity`` used in an ``hour``, once; ``column`` holds it in the events.
+
+    A habit that is too personal to borrow from others needs ``least_hours`` of the entity's own.
+    """
 
     name: str
     kind: str
@@ -88,9 +106,9 @@ class Habit:
     technique: str
     deed: str
     column: str | None = None
+    least_hours: int = 0
 
 
-_PAIR = pl.format("{} → {}", "caller", "program")
 _HABITS = (
     Habit("port", "flow", _ports, "T1571", "used port {values}", "dst_port"),
     Habit("inside-peer", "flow", _inside_peers, "T1021", "connected to {values}", "dst_ip"),
@@ -98,9 +116,9 @@ _HABITS = (
     Habit("outside-peer", "flow", _outside_peers, "T1071", "called {values}", "dst_ip"),
     Habit("fingerprint", "tls", _fingerprints, "T1573", "used the TLS client {values}", "fingerprint"),
     Habit("user-agent", "http", _agents, "T1071.001", "used the web client {values}"),
-    Habit("program", "host", partial(_processes, value=col("program")), "T1204", "ran {values}"),
-    Habit("parent", "host", partial(_processes, value=_PAIR), "T1059", "ran {values}"),
-    Habit("logon-hour", "auth", _logon_hours, "T1078", "logged on as {entity} in the hours {values}"),
+    Habit("program", "host", _programs, "T1204", "ran {values}"),
+    Habit("parent", "host", _parents, "T1059", "ran {values}"),
+    Habit("logon-hour", "auth", _logon_hours, "T1078", "logged on as {entity} in the hours {values}", least_hours=24),
 )
 
 
@@ -126,7 +144,8 @@ class FirstSight(Novelty):
     def departures(self, network: Network) -> Iterator[Finding]:
         told: set[tuple[str, str]] = set()
         for habit in (habit for habit in _HABITS if habit.kind in network.kinds):
-            for row in strongest(_firsts(habit.rows(network), network), -col("chance")):
+            firsts = _firsts(habit.rows(network), network).filter(col("hours") >= habit.least_hours)
+            for row in strongest(firsts, -col("chance")):
                 values = [str(value) for value in row["values"]]
                 if not told.issuperset(news := {(row["subject"], value) for value in values}):
                     told |= news
@@ -160,9 +179,7 @@ def _firsts(rows: pl.DataFrame, network: Network) -> pl.DataFrame:
     """The odd ``values`` of each subject, by the day on which they first appeared."""
     from vedette.learn.baseline import judge_habits
 
-    host = [pl.min("host")] if "host" in rows else []
-    distinct = rows.group_by("hour", "entity", "group", "value").agg(*SPAN, pl.min("subject"), *host)
-    odd = odd_rows(distinct, judge_habits, code("value")).drop_nulls("value").sort("start", "value")
+    odd = odd_rows(rows, judge_habits, code("value")).drop_nulls("value").sort("start", "value")
     first = pl.exclude("count", "start", "end").first()
     values = odd.group_by("entity", "value", maintain_order=True).agg(*SPAN, first)
     return recent(values.group_by("entity", "subject", DAY).agg(*SPAN, first, values="value"), network)
@@ -172,7 +189,7 @@ def _selection(habit: Habit, row: Row) -> dict[str, Any]:
     if habit.kind == "auth":
         return events("auth", user=row["entity"])
     if habit.kind == "host":
-        return events("host", host=row["host"], action="process_creation")
+        return events("host", host=row["host"])
     return events(habit.kind, src_ip=row["subject"], **({habit.column: row["values"][:100]} if habit.column else {}))
 
 

@@ -5,6 +5,7 @@ New is not the same as hostile. All their findings have one basis, so however ma
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
@@ -23,6 +24,18 @@ STRONG, FAIR, EVERYDAY = 0.4, 0.3, 0.15
 #: A kind of novelty that more subjects than this show on one day is everyday, and supports nothing.
 _UNCROWDED = 3
 DAY = col("start").dt.date().alias("day")
+
+
+@dataclass(frozen=True)
+class Measure:
+    """Something to count, and how to say it. Below ``least`` it is of no interest."""
+
+    name: str
+    rows: Callable[[Network], pl.DataFrame]
+    least: int
+    technique: str
+    deed: str
+    unit: Callable[[float], str] = "{:,.0f}".format
 
 
 class Novelty(Detector):
@@ -68,15 +81,15 @@ def odd_rows(rows: pl.DataFrame, judge: Callable[..., Any], observed: pl.Expr) -
 
     ``rows`` have an ``hour``, an ``entity`` and a ``group``.
     """
-    rows = rows.sort("hour", "entity")
-    inputs = rows.select("hour", code("entity"), code("group"), observed)
-    verdicts = pl.DataFrame(judge(*(column.to_numpy() for column in inputs))._asdict())
-    return rows.hstack(verdicts).filter("odd")
+    inputs = rows.select("hour", code("entity"), code("group"), observed).with_row_index().sort("hour")
+    verdicts = pl.DataFrame(judge(*(column.to_numpy() for column in inputs.drop("index")))._asdict())
+    odd = verdicts.with_columns(inputs["index"]).filter("odd")
+    return rows[odd["index"]].hstack(odd.drop("index"))
 
 
 def code(column: str) -> pl.Expr:
     """Small whole numbers that stand for the values of a column."""
-    return col(column).hash().rank("dense")
+    return col(column).to_physical().rank("dense").fill_null(0)
 
 
 def _remembered(network: Network) -> timedelta:

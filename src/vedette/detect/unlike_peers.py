@@ -1,12 +1,11 @@
 """Hosts that stand far from all the others of their kind."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import polars as pl
 
 from vedette.detect.detector import SPAN, Detector, events, strongest
-from vedette.detect.novelty import FAIR
+from vedette.detect.novelty import FAIR, Measure
 from vedette.model.findings import Finding
 from vedette.model.text import size
 from vedette.summarise.habits import peer_groups
@@ -35,23 +34,12 @@ def _sent(network: Network) -> pl.DataFrame:
     return network.outbound.with_columns(part="src_bytes")
 
 
-@dataclass(frozen=True)
-class Trait:
-    """``rows`` gives each ``part`` of a host's total; a total below ``least`` is of no interest."""
-
-    name: str
-    rows: Callable[[Network], pl.DataFrame]
-    least: int
-    technique: str
-    deed: str
-    unit: Callable[[float], str] = "{:,.0f}".format
-
-
+#: The rows of each give the ``part`` that they add to a host's total.
 _TRAITS = (
-    Trait("inside", _inside, 20, "T1018", "calls {} hosts inside"),
-    Trait("ports", _ports, 20, "T1571", "calls {} different ports outside"),
-    Trait("unanswered", _unanswered, 100, "T1071", "calls {} outside addresses in vain"),
-    Trait("sent", _sent, 50_000_000, "T1048", "sends {} to the outside", size),
+    Measure("inside", _inside, 20, "T1018", "calls {} hosts inside"),
+    Measure("ports", _ports, 20, "T1571", "calls {} different ports outside"),
+    Measure("unanswered", _unanswered, 100, "T1071", "calls {} outside addresses in vain"),
+    Measure("sent", _sent, 50_000_000, "T1048", "sends {} to the outside", size),
 )
 
 
@@ -93,7 +81,7 @@ class UnlikePeers(Detector):
                     events=events("flow", src_ip=row["subject"]),
                 )
 
-    def _outliers(self, trait: Trait, parts: pl.DataFrame, hosts: pl.DataFrame) -> pl.DataFrame:
+    def _outliers(self, trait: Measure, parts: pl.DataFrame, hosts: pl.DataFrame) -> pl.DataFrame:
         """Each spans the time from when it outgrew its peers."""
         totals = hosts.join(parts.group_by("src_ip").agg(amount=pl.sum("part")), on="src_ip", how="left").fill_null(0)
         totals = totals.with_columns(usual=col("amount").quantile(0.95, "lower").over("group").cast(pl.Int64))

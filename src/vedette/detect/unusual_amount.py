@@ -1,14 +1,13 @@
 """Hours in which a host, user or service did far more than its baseline allows."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import polars as pl
 
 from vedette.detect.detector import SPAN, Row, events, strongest
-from vedette.detect.novelty import DAY, FAIR, STRONG, Novelty, odd_rows, recent
+from vedette.detect.novelty import DAY, FAIR, STRONG, Measure, Novelty, code, odd_rows, recent
 from vedette.model.findings import Finding
 from vedette.model.text import plural, size
 from vedette.summarise.habits import ENTRIES, HOUR_OF_START, SERVED, TRAFFIC, history, peer_groups
@@ -26,20 +25,15 @@ def _sent(network: Network) -> pl.DataFrame:
 def _connections(network: Network) -> pl.DataFrame:
     """Each quarter of the day has its own baseline, so a working day's traffic at night stands out."""
     quarter = col("hour") % 24 // 6
-    return (
-        _sent(network)
-        .with_columns(pl.format("{} {}", name, quarter).alias(name) for name in ("entity", "group"))
-        .with_columns(amount="count")
-    )
+    return network.view(_sent).with_columns(code("entity") * 4 + quarter, code("group") * 4 + quarter, amount="count")
 
 
 def _first_uses(network: Network, column: str) -> pl.DataFrame:
     """How many values of a column each host used for the first time in each hour but its first."""
-    channels = history(network, CHANNELS).lazy().filter(network.is_home("src_ip"))
-    firsts = channels.group_by("src_ip", column).agg(pl.min("start"))
-    counts = firsts.group_by("src_ip", HOUR_OF_START).len("new").collect()
-    hours = _sent(network).filter(col("hour") > pl.min("hour").over("src_ip"))
-    return hours.join(counts, on=["src_ip", "hour"], how="left").with_columns(amount=col("new").fill_null(0))
+    firsts = history(network, CHANNELS).lazy().group_by("src_ip", column).agg(pl.min("start"))
+    counts = firsts.group_by("src_ip", HOUR_OF_START).len("amount").collect()
+    hours = network.view(_sent).filter(col("hour") > pl.min("hour").over("src_ip"))
+    return hours.drop("amount").join(counts, on=["src_ip", "hour"], how="left")
 
 
 def _served(network: Network) -> pl.DataFrame:
@@ -59,18 +53,7 @@ def _logons(network: Network) -> pl.DataFrame:
     )
 
 
-@dataclass(frozen=True)
-class Measure:
-    """``rows`` gives the ``amount`` of each ``entity`` and ``hour``; below ``least`` it is of no interest."""
-
-    name: str
-    rows: Callable[[Network], pl.DataFrame]
-    least: int
-    technique: str
-    deed: str
-    unit: Callable[[float], str] = "{:,.0f}".format
-
-
+#: The rows of each give the ``amount`` of each ``entity`` and ``hour``.
 _MEASURES = (
     Measure("sent", _sent, 10_000_000, "T1048", "sent {amount}", size),
     Measure("hours", _connections, 100, "T1071", "made {amount} connections, at a time of day when it is quiet,"),
@@ -100,7 +83,7 @@ class UnusualAmount(Novelty):
 
     def departures(self, network: Network) -> Iterator[Finding]:
         for measure in _MEASURES:
-            for row in strongest(odd_hours(measure.rows(network), measure.least, network), "deviation"):
+            for row in strongest(odd_hours(network.view(measure.rows), measure.least, network), "deviation"):
                 what = measure.deed.format(amount=measure.unit(row["amount"]), entity=row["entity"])
                 yield self.departure(
                     row,
@@ -121,6 +104,8 @@ def odd_hours(rows: pl.DataFrame, least: int, network: Network) -> pl.DataFrame:
     """Each subject's oddest hour of each day, stretched over all its odd hours of that day."""
     from vedette.learn.baseline import judge_amounts
 
+    if not (rows["amount"] >= least).any():
+        rows = rows.clear()
     odd = odd_rows(rows, judge_amounts, col("amount").fill_null(0)).filter(col("amount") >= least)
     days = odd.sort("deviation", "entity").group_by("subject", DAY)
     return recent(days.agg(*SPAN, pl.exclude("count", "start", "end").last()), network)

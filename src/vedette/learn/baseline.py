@@ -120,9 +120,9 @@ def _count(codes: np.ndarray) -> int:
 def _hours(hour: np.ndarray) -> Iterator[tuple[slice, float, int]]:
     """The rows of each hour, how much the past fades before it, and the hours since the first.
 
-    A gap counts as a day at most, so that an old baseline still serves.
+    A gap counts as half a day at most: it is no history, and an old baseline should still serve.
     """
     hours, starts = np.unique(hour, return_index=True)
-    gaps = np.diff(hours, prepend=hours[:1]).clip(max=24)
+    gaps = np.diff(hours, prepend=hours[:1]).clip(max=12)
     for gap, age, start, end in zip(gaps, gaps.cumsum(), starts, [*starts[1:], len(hour)], strict=False):
         yield slice(start, end), 0.5 ** (gap / HALF_LIFE), age

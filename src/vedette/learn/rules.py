@@ -12,8 +12,6 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from vedette.model.text import plural
-
 #: A rule that met a new value in this last share of its history is not trusted.
 VALIDATION = 0.1
 _SAMPLE = 200
@@ -105,15 +103,15 @@ def sentence(rule: Rule, names: Sequence[str], values: Sequence[Sequence[str]]) 
     conditions = [f"{names[c]} {values[c][v]}" for c, v in zip(rule.columns, rule.values, strict=True)]
     where = f" with {' and '.join(conditions)}" if conditions else ""
     allowed = [values[rule.target][code] for code in rule.allowed]
-    held = f"was {' or '.join(allowed)}" if len(allowed) <= 3 else f"took {plural(len(allowed), 'value')}"
-    return f"in {plural(rule.n, 'event')}{where}, {names[rule.target]} {held}"
+    held = f"was {' or '.join(allowed)}" if len(allowed) <= 3 else f"took {len(allowed):,} values"
+    return f"in {rule.n:,} events{where}, {names[rule.target]} {held}"
 
 
 def breaches(sightings: pl.DataFrame, given: Sequence[str], target: str) -> pl.DataFrame:
     """Run every rule of one shape, ``given`` implies ``target``, learning as time passes.
 
     ``sightings`` has those columns, with the ``count`` of events and their ``start`` and ``end``. The first
-    sight of each value is judged by the rule as it stood just before, so nothing looks ahead. The result has
+    sight of each value is judged by the rule as the sightings that began earlier made it. The result has
     a row for each that broke a rule which passed validation: ``start``, ``end`` and ``count`` of the new
     value, ``n``, ``r``, ``t`` in seconds, and ``score``.
     """

@@ -19,7 +19,8 @@ HOUR_OF_START = (col("start").dt.epoch("s") // 3600).cast(pl.Int32).alias("hour"
 _WEEK = timedelta(weeks=1)
 #: A host that this many others call is a server.
 _CLIENTS = 3
-_MACHINE = pl.coalesce("host_ip", "host")
+#: auditd names its machine only if told to.
+_MACHINE = pl.coalesce("host", "host_ip", pl.lit("unnamed host", pl.Categorical))
 
 
 def _to_services(flows: pl.LazyFrame) -> pl.LazyFrame:
@@ -78,12 +79,19 @@ ENTRIES = Summary(
         target=pl.coalesce("dst_ip", "host_ip", "host")
     ),
 )
+#: The programs behind host events of any sort, since many logs do not record their starts.
+PROGRAMS = Summary(
+    "programs",
+    "host",
+    keys=("hour", "machine", "host", "program"),
+    prepare=lambda events: events.with_columns(machine=_MACHINE, program=_program("process")),
+)
 STARTS = Summary("starts", "host", keys=("hour", "machine", "host", "user", "caller", "program"), prepare=_starts)
 STEPS = Summary(
     "steps", "host", keys=("hour", "machine", "host", "actor", "of", "first", "second", "step"), prepare=_steps
 )
 
-OWN = (TRAFFIC, SERVED, ENTRIES, STARTS, STEPS)
+OWN = (TRAFFIC, SERVED, ENTRIES, PROGRAMS, STARTS, STEPS)
 #: What ``--baseline`` takes from a stored case.
 REMEMBERED = (*OWN, CHANNELS, HELLOS, REQUESTS)
 
@@ -96,8 +104,9 @@ def history(network: Network, summary: Summary) -> pl.DataFrame:
 @cache
 def _history_of(summary: Summary) -> Callable[[Network], pl.DataFrame]:
     def merged(network: Network) -> pl.DataFrame:
-        now, earlier = network[summary], network.baseline.get(summary.name)
-        if earlier is None:
+        now = network[summary].filter(col("end") >= network.period[0])  # without stray timestamps
+        now = now.with_columns(col("start").clip(network.period[0]))
+        if (earlier := network.baseline.get(summary.name)) is None:
             return now
         # A baseline that is not the older of the two is moved back by whole weeks, which keeps its rhythm.
         last = max(table.select(pl.max("end")).item() for table in network.baseline.values())
@@ -116,5 +125,8 @@ def peer_groups(network: Network) -> pl.DataFrame:
     kind = pl.when(col("src_ip").is_in(servers)).then(pl.lit("server")).otherwise(pl.lit("client"))
     hosts = network.addresses.filter("home").select(src_ip="address")
     return hosts.with_columns(
-        group=col("src_ip").cast(pl.String).replace_strict(roles, default=kind, return_dtype=pl.String)
+        group=col("src_ip")
+        .cast(pl.String)
+        .replace_strict(roles, default=kind, return_dtype=pl.String)
+        .cast(pl.Categorical)
     )

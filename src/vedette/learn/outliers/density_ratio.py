@@ -4,10 +4,14 @@ Hido, Tsuboi, Kashima, Sugiyama and Kanamori's inlier-based outlier detection: `
 kernels on normal rows, and is small where test rows lie but normal ones do not.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import nnls
+from scipy.special import logsumexp
 from sklearn.metrics import euclidean_distances
+from sklearn.utils.validation import check_is_fitted
 
 from vedette.learn.outliers.base import FALSE_ALARMS, NormalModel
 from vedette.learn.outliers.kernels import typical_distance
@@ -18,11 +22,11 @@ _TINY = 1e-12
 
 
 class _DensityRatio(NormalModel):
-    """``score_samples(X)`` is the importance of each row, with ``X`` as the test sample.
+    """The rows to be scored are the test sample, so a row's score depends on those given with it.
 
-    A row's score therefore depends on the rows given with it. A short ``X`` is filled up with normal rows,
-    since one row alone is always denser than normal data. The kernel width is chosen by the method's own
-    loss on half of the rows, unless ``bandwidth`` gives it.
+    The score is the logarithm of a row's importance over the importance that only ``false_alarms`` of the normal
+    rows fall below. A short sample is filled up with normal rows, since one row alone is always denser than normal
+    data. The kernel width is chosen by the method's own loss on half of the rows, unless ``bandwidth`` gives it.
     """
 
     def __init__(
@@ -39,17 +43,28 @@ class _DensityRatio(NormalModel):
         self.false_alarms = false_alarms
         self.random_state = random_state
 
+    def importance(self, X: Any) -> np.ndarray:
+        """The estimate of w at each row of the test sample ``X``."""
+        check_is_fitted(self)
+        return np.exp(self._log_importance(self._checked(X, reset=False))[0])
+
     def _learn(self, X: np.ndarray) -> None:
         self.normal_ = self._sample(X, self.max_samples)
 
     def _oddness(self, X: np.ndarray) -> np.ndarray:
+        test, normal = self._log_importance(X)
+        return np.quantile(normal, self.false_alarms) - test
+
+    def _log_importance(self, X: np.ndarray) -> list[np.ndarray]:
+        """At the rows of ``X``, and at the normal rows."""
         centres = self.normal_[: self.n_kernels]
         filling = self.normal_[::-1][: max(0, _LEAST_TEST_ROWS - len(X))]
         sample = self._sample(np.vstack([X[np.lexsort(X.T)], filling]), self.max_samples)
         normal, test = euclidean_distances(self.normal_, centres), euclidean_distances(sample, centres)
         width = self.bandwidth or self._best_width(normal, test)
         weights = self._weights(_kernel(normal, width), _kernel(test, width))
-        return -_kernel(euclidean_distances(X, centres), width) @ weights
+        exponents = (-np.square(distances / width) / 2 for distances in (euclidean_distances(X, centres), normal))
+        return [logsumexp(exponent + np.log(weights + _TINY), axis=1) for exponent in exponents]
 
     def _best_width(self, normal: np.ndarray, test: np.ndarray) -> float:
         def held_out_loss(width: float) -> float:
