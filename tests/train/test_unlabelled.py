@@ -79,6 +79,19 @@ def test_one_symbol_and_empty_sequences():
     assert classify(model, pl.DataFrame({"calls": ["7", "", None, "8 9"]}))["threat"].to_list() == [0, 0, 0, 1]
 
 
+def test_a_short_sequence_is_not_read_as_a_number(tmp_path):
+    (tmp_path / "normal.csv").write_text("user,calls\n" + "a,1 234\n" * 12)
+    (tmp_path / "new.csv").write_text("user,calls\na,1 234\na,9 999\n")
+    verdicts = classify(train(tmp_path / "normal.csv", sequence="calls"), tmp_path / "new.csv")
+    assert verdicts["features"].to_list() == [[], ["9", "999"]]
+    assert verdicts["score"][0] == 0.25
+
+
+def test_forgetting_to_name_the_sequence_is_an_error():
+    with pytest.raises(VedetteError, match="use --sequence"):
+        train(sessions().with_columns(user=pl.lit("ada")))
+
+
 def test_a_method_that_needs_threats_is_refused():
     with pytest.raises(VedetteError, match="one of mahalanobis-knn"):
         train(flows(), method="hmm")

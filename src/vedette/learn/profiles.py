@@ -150,7 +150,9 @@ class MasqueradeProfiles:
 def _scores(detector: Any, normality: np.ndarray) -> np.ndarray:
     """Squash slowly, so that even very odd rows keep their order."""
     spread = -detector.offset_ - np.median(detector.held_out_)
-    excess = (detector.offset_ - normality).round(9) / (spread if spread > 1e-9 else 1)
+    excess = (detector.offset_ - normality).round(9)
+    # Where all normal rows are alike they lie on the threshold, and must still score as typical rows do.
+    excess = excess / spread if spread > 1e-9 else excess - (excess <= 0)
     threat = 0.5 + 0.5 * excess / (1 + np.abs(excess))
     return np.column_stack([1 - threat, threat])
 

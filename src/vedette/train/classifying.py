@@ -9,7 +9,7 @@ from vedette.learn.base import occlusion
 from vedette.train.inputs import Table, read_rows
 from vedette.train.labels import NORMAL
 from vedette.train.logs import LOG_ROW
-from vedette.train.methods import is_sequential
+from vedette.train.methods import SEQUENCE_METHODS, is_sequential
 from vedette.train.model import Model, load_model
 
 #: The category of a threat that is like none of those in training.
@@ -26,7 +26,7 @@ def classify(model: Model | str | PathLike[str], table: Table) -> pl.DataFrame:
     and for a threat the ``features`` that weighed most, heaviest first.
     """
     model = load_model(model)
-    rows, source = read_rows(table)
+    rows, source = read_rows(table, as_text=model.method in SEQUENCE_METHODS)
     X = model.features.matrix(rows, source)
     scores = model.scores(X, rows)
     threat = scores > 0.5

@@ -10,6 +10,7 @@ import polars as pl
 from vedette.model.errors import VedetteError
 from vedette.train.inputs import Table, read_rows
 from vedette.train.labels import Labels
+from vedette.train.methods import SEQUENCE_METHODS
 from vedette.train.model import Model, load_model
 
 _MEASURES = ("precision", "recall", "f1", "false_alarm_rate", "accuracy", "auc")
@@ -27,7 +28,7 @@ def evaluate(
     """
     model = load_model(model)
     labels = _labels(model, label, normal)
-    rows, source = read_rows(table, labels.column)
+    rows, source = read_rows(table, labels.column, as_text=model.method in SEQUENCE_METHODS)
     truth = labels.read(rows, source)
     if truth["threat"].is_null().all():
         raise VedetteError(f"{source}: no row has a label")

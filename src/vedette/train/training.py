@@ -44,7 +44,7 @@ def train(
     Without ``label``, or with ``sequence`` (a column of space-separated symbols) or ``per`` (a column of
     users or programs, who get a model each), the model learns from normal rows alone.
     """
-    table, source = read_rows(tables, label)
+    table, source = read_rows(tables, label, as_text=bool(sequence))
     asked = dict(parameters or {}) | ({} if false_alarms is None else {"false_alarms": false_alarms})
     if label is None or sequence or per or method in NORMAL_METHODS:
         given = Labels(find_column(table, label) or label, normal) if label else None

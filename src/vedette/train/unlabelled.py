@@ -53,7 +53,8 @@ def train_on_normal(
 
     left_out = _left_out(table.drop(named), labels, method, sequence)
     names = [name for name in table.columns if name not in left_out and name != per]
-    if not names:
+    only_constants = all(table[name].n_unique() == 1 for name in names)
+    if not names or (not sequence and only_constants and columns.IDENTIFIER in left_out.values()):
         raise VedetteError(f"{source}: no column is left to learn from; for a column of symbols, use --sequence")
     features = Features(names, {}, {}) if sequence else Features.learn(table[names])
     categorical = features.categorical
