@@ -14,7 +14,8 @@ from vedette.learn.trees import BoostedTreesClassifier
 #: Unless a rate is asked for, the false alarms are those that give the best F1, and at most these.
 MOST_FALSE_ALARMS = 0.02
 _RATES_TRIED = MOST_FALSE_ALARMS * np.array([0.05, 0.1, 0.15, 0.25, 0.35, 0.5, 0.75, 1])
-_NOVELTY_SHARES = (0.25, 0.5, 0.0)
+# Normal traffic drifts, and that trips novelty first, so it gets a quarter of the false alarms or none.
+_NOVELTY_SHARES = (0.25, 0.0)
 _MOST_ROWS = 400_000
 _NOVELTY_STEEPNESS = 4
 

@@ -59,6 +59,10 @@ class Features:
             distinct = column.unique()
             codes = as_words(distinct).replace_strict(words, range(1, len(words) + 1), default=0)
             return column.replace_strict(distinct, codes, return_dtype=pl.Float32)
+        if column.dtype.is_numeric() and len(column):
+            clean = column.cast(pl.Float32)
+            if np.abs(clean.to_numpy()).max() <= _LARGEST:  # false with any empty cell or infinity
+                return clean
         least, median, greatest = self.numbers[column.name]
         numbers = as_numbers(column)
         if numbers.null_count() > len(numbers) / 2 and not holds_numbers(column):

@@ -69,6 +69,9 @@ def load_model(path: Model | str | PathLike[str]) -> Model:
             parts = {name: from_state(state, arrays) for name, state in fields.items()}
         parts["features"], parts["order"] = Features(**parts["features"]), Order(**parts["order"])
         parts["labels"] = parts["labels"] and Labels(**parts["labels"])
-        return Model(**parts)
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        model = Model(**parts)
+        if len(model.typical):  # arrays that do not fit together fail here, and not half-way through a hunt
+            model.estimator.predict_proba(model.typical[None])
+        return model
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise VedetteError(f"{path}: is damaged ({error})") from error
