@@ -1,7 +1,6 @@
 """Algorithms on arrays and sequences. Knows nothing of logs."""
 
-from importlib import import_module
-from typing import Any
+from vedette.lazy import on_first_use
 
 # Each estimator and its module. Loaded on first use, so that a hunt never imports scikit-learn.
 # These are also the only classes that a model file may name.
@@ -49,9 +48,4 @@ ESTIMATORS = {
     "SmotePlusPlus": "smote",
 }
 __all__ = list(ESTIMATORS)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in ESTIMATORS:
-        raise AttributeError(f"module 'vedette.learn' has no attribute {name!r}")
-    return getattr(import_module(f"vedette.learn.{ESTIMATORS[name]}"), name)
+__getattr__ = on_first_use(__name__, ESTIMATORS)

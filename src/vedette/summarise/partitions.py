@@ -56,7 +56,9 @@ def count_hours(events: pl.DataFrame) -> dict[int, int]:
 
 def matching(events: pl.LazyFrame, keys: pl.DataFrame) -> pl.DataFrame:
     """The events whose columns equal those of any row of ``keys``."""
-    return events.join(keys.lazy(), on=keys.columns, how="semi", nulls_equal=True).collect()
+    # A filter, unlike a join, spares a Parquet scan the other columns of the rows that it drops.
+    likely = [pl.col(key.name).is_in(key.unique().implode(), nulls_equal=True) for key in keys]
+    return events.filter(likely).join(keys.lazy(), on=keys.columns, how="semi", nulls_equal=True).collect()
 
 
 def plan(kind: str, hours: Mapping[int, int]) -> Iterator[Partition]:

@@ -1,7 +1,6 @@
 """Reading, mining, classifying and ranking vulnerability reports."""
 
-from importlib import import_module
-from typing import Any
+from vedette.lazy import on_first_use
 
 _HOMES = {
     "read_cves": "records",
@@ -15,10 +14,4 @@ _HOMES = {
     "rank_cves": "ranking",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    """Import on first use, since SciPy and NetworkX are slow to load."""
-    if name not in _HOMES:
-        raise AttributeError(name)
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = on_first_use(__name__, _HOMES)
