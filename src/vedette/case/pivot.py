@@ -59,7 +59,7 @@ class Pivot:
 
     @cached_property
     def others(self) -> pl.DataFrame:
-        """Who else touched it: each other ``party`` in its events, with the ``logs``, ``count``, ``start`` and ``end``."""
+        """Who else touched it: each other ``party`` in its events, with ``logs``, ``count``, ``start`` and ``end``."""
         rows = self.timeline().unpivot(["source", "target", "user"], index=["time", "kind"], value_name="party")
         others = rows.filter(~col("party").str.to_lowercase().is_in(self.names)).group_by("party")
         table = others.agg(logs=col("kind").unique().sort(), count=pl.len(), start=pl.min("time"), end=pl.max("time"))

@@ -11,7 +11,7 @@ _SECRET = (
     r"(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|(?:api|access|account|private)[_-]?key|auth(?:orization)?"
     r"|credentials?|sess(?:ion)?(?:[_-]?id)?|cookie|signature|jwt|otp|(?<![a-z])(?:key|sig|sid|ntlm|hashes))"
 )
-_WORD = r"""(?:"[^"]{0,500}"|'[^']{0,500}'|\S+)"""
+_WORD = r"""(?:"[^"]{0,500}"|'[^']{0,500}'|(?!\*{3})\S+)"""
 _ARGUMENTS = r"(?:\.exe)?\"?(?: +\S{1,200}){0,12}? +"
 #: In each pattern the first group stays, and the rest of the match is the secret.
 _PATTERNS = [

@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 import polars as pl
+import polars.selectors as cs
 from fastapi import APIRouter, Query
 from fastapi.responses import HTMLResponse
 
@@ -72,13 +73,14 @@ def finding(live: Live, name: str, skip: Skip = 0) -> HTMLResponse:
     with looking_up():
         owner, found = live.case.finding(name)
     events = earliest(live.case.evidence(found), skip + ROWS + 1).collect().slice(skip)
-    filled = [name for name in events.columns if events[name].count() and name not in ("file", "record")]
+    filled = events.select(name for name in events.columns if events[name].count())
+    origin = cs.by_name("id", "file", "record", require_all=False)
     return page(
         "finding",
         live,
         incident=owner,
         view=views.finding_views(live.case, [found])[0],
-        events=events.select(*filled, "file", "record"),
+        events=filled.select(~origin, origin),
         skip=skip,
     )
 

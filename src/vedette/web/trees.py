@@ -104,9 +104,13 @@ def _tree(live: Snapshot, name: str, drawing: Drawing) -> risk.Tree:
 
 def _assessed(live: Snapshot, tree: risk.Tree, observed: dict[str, bool | None]) -> dict[str, Any]:
     assessment = risk.assess(tree, live.situation, observed=observed)
+    view, logged = risk_view(assessment, live.situation), {one.id: one for one in risk.logged(live.folder)}
+    view["crossings"] = [
+        replace(one, acknowledged=logged.get(one.id, one).acknowledged) for one in view["crossings"][:ROWS]
+    ]
     return {
         "nodes": assessment.nodes.to_dicts(),
         "document": risk.dump(tree),
         "text": risk.dumps(tree),
-        "html": render("console/assessment.html", view=risk_view(assessment, live.situation)),
+        "html": render("console/assessment.html", view=view),
     }

@@ -44,8 +44,9 @@ def _items(texts: list[str]) -> str:
 
 def _incident(incident: Incident) -> Iterator[str]:
     yield f"## {incident.rank}. {inert(incident.title)}"
+    confirmed = ", confirmed" if is_confirmed(incident) else ""
     facts = {
-        "Incident": f"{incident.id}, {incident.severity} ({incident.score:.2f}){', confirmed' * is_confirmed(incident)}",
+        "Incident": f"{incident.id}, {incident.severity} ({incident.score:.2f}){confirmed}",
         "When": f"{span(incident.start, incident.end)} UTC",
         "Suspects": ", ".join(incident.suspects),
         "Peers": ", ".join(incident.peers),
