@@ -36,26 +36,23 @@ def _well_known() -> pl.Series:
 
 def with_domains(rows: pl.DataFrame, name: str) -> pl.DataFrame:
     """Add the registered ``domain`` of each ``name``, and whether that is ``well_known``."""
-    suffixes, labels = _public_suffixes(), pl.col("labels")
+    suffixes, text = _public_suffixes(), pl.col(name)
     plain = suffixes.filter(~suffixes.str.starts_with("*")).implode()
     wild = suffixes.filter(suffixes.str.starts_with("*.")).str.strip_prefix("*.").implode()
-    tails = {f"last{count}": labels.list.tail(count).list.join(".") for count in range(1, 6)}
-    domain = pl.coalesce(
-        *(
-            pl.when(pl.col(f"last{count}").is_in(plain) | pl.col(f"last{count - 1}").is_in(wild)).then(
-                f"last{count + 1}"
-            )
-            for count in (4, 3, 2)
-        ),
-        "last2",
+    rows = rows.with_columns(domain=_tail(text, 2))
+    # Nearly every name is registered under a top-level domain. Only the others need the longer tails.
+    endings = suffixes.to_frame("suffix").select(_tail(pl.col("suffix"), 2)).to_series().implode()
+    deeper = rows.filter(pl.col("domain").is_in(endings) | _tail(pl.col("domain"), 1).is_in(wild)).select(text.unique())
+    longest = pl.coalesce(
+        pl.when(_tail(text, count).is_in(plain) | _tail(text, count - 1).is_in(wild)).then(_tail(text, count + 1))
+        for count in (4, 3, 2)
     )
-    domains = (
-        rows.lazy()
-        .select(pl.col(name).unique())
-        .with_columns(labels=pl.col(name).str.split("."))
-        .with_columns(**tails)
-        .select(name, domain=domain)
-        .with_columns(well_known=pl.col("domain").is_in(_well_known().implode()))
+    rows = rows.join(deeper.with_columns(deeper=longest), on=name, how="left", maintain_order="left")
+    domain = pl.coalesce("deeper", "domain")
+    return rows.with_columns(domain=domain, well_known=domain.is_in(_well_known().implode()).fill_null(False)).drop(
+        "deeper"
     )
-    joined = rows.lazy().join(domains, on=name, how="left", maintain_order="left")
-    return joined.with_columns(pl.col("well_known").fill_null(False)).collect()
+
+
+def _tail(name: pl.Expr, labels: int) -> pl.Expr:
+    return name.str.split(".").list.tail(labels).list.join(".")

@@ -51,7 +51,9 @@ def with_names(channels: pl.LazyFrame, network: Network) -> pl.LazyFrame:
 
 
 def _best(uses: pl.DataFrame, *keys: str) -> pl.DataFrame:
-    return uses.sort("rank", "count", "name").group_by(keys).agg(pl.last("name"))
+    weight = col("rank").cast(pl.Int64) * 2**32 + col("count")
+    best = uses.filter(weight == weight.max().over(keys))
+    return best.group_by(keys).agg(col("name").cast(pl.String).max()).cast({"name": pl.Categorical})
 
 
 def _lookups_seen(network: Network) -> pl.Series:
