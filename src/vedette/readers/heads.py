@@ -64,7 +64,7 @@ def table_layout(head: bytes) -> Layout | None:
     if json_keys(head) or b"\0" in lines[0]:
         return None
     layout = sniff_layout(head[: sum(map(len, lines)) + len(lines)])
-    return layout if layout and len(layout.names) > 2 else None
+    return layout if layout and len(layout.names) > 2 and layout.names[0] != "#fields" else None
 
 
 @lru_cache(maxsize=1)

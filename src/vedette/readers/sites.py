@@ -1,5 +1,6 @@
 """Keeping sites apart whose private addresses overlap: ``10.0.0.5`` in Oslo's logs becomes ``10.0.0.5%oslo``."""
 
+import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
@@ -18,7 +19,7 @@ def site_of(file: str, sites: Mapping[str, Sequence[Path]]) -> str | None:
     """The first site with a path or pattern that matches ``file`` or a folder above it."""
     if not sites:
         return None
-    path = Path(file).resolve()
+    path = Path(re.sub(r" \(\d+\)$", "", file)).resolve()  # a name that is used twice is numbered
     for site, patterns in sites.items():
         for pattern in (str(pattern.resolve()) for pattern in patterns):
             if any(str(place) == pattern or fnmatch(str(place), pattern) for place in (path, *path.parents)):

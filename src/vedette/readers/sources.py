@@ -144,7 +144,7 @@ def _walk(path: Path, seen: set[tuple[int, int]], named: bool = False) -> Iterat
     if (status.st_dev, status.st_ino) in seen:
         return
     seen.add((status.st_dev, status.st_ino))
-    name = _printable(os.fspath(path))
+    name = printable_name(os.fspath(path))
     if path.is_dir() and (named or os.access(path, os.R_OK | os.X_OK)):
         for child in sorted(path.iterdir()):
             yield from _walk(child, seen)
@@ -159,7 +159,7 @@ def _open(path: str | Path) -> io.BufferedReader:
     return Path(path).open("rb")
 
 
-def _printable(name: str) -> str:
+def printable_name(name: str) -> str:
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
@@ -193,7 +193,7 @@ class _Budget:
 
 def _unpacked(source: Source, budget: _Budget, depth: int = 0) -> Iterator[Source]:
     """The source itself or, if it is an archive, its files; and then the archive too, if it has a note."""
-    if not _is_archive(source):
+    if not is_archive(source):
         yield source
         return
     from vedette.readers.archives import members
@@ -205,7 +205,7 @@ def _unpacked(source: Source, budget: _Budget, depth: int = 0) -> Iterator[Sourc
             for member in members(file):
                 budget.unpacked += member.size
                 check_expansion(budget.unpacked if depth else 0, budget.packed)
-                inner = _saved(f"{source.name}/{_printable(member.name)}", member.pieces, member.modified)
+                inner = _saved(f"{source.name}/{printable_name(member.name)}", member.pieces, member.modified)
                 yield from _unpacked(inner, budget, depth + 1)
     except OSError as error:
         if error.errno:
@@ -213,7 +213,7 @@ def _unpacked(source: Source, budget: _Budget, depth: int = 0) -> Iterator[Sourc
         yield Source(source.name, partial(_open, os.devnull), 0, account=Account(notes={_stop_note(error)}))
 
 
-def _is_archive(source: Source) -> bool:
+def is_archive(source: Source) -> bool:
     with suppress(OSError), source.opener() as file:
         return file.peek(4).startswith(b"PK\x03\x04") or decompressed(file).read(262).endswith(b"ustar")
     return False

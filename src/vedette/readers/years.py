@@ -46,6 +46,8 @@ class Calendar:
 
     def _logs(self, rows: pl.DataFrame) -> list[list[str]]:
         """The files in groups that are dated together: saved on one day, and about adjoining weeks."""
+        if rows["file"].n_unique() == 1:
+            return [[rows["file"][0]]] if rows["yearless"].count() else []
         weeks = (
             rows.drop_nulls("yearless").group_by("file").agg((pl.col("yearless").dt.ordinal_day() // 7 % 52).unique())
         )
