@@ -12,6 +12,7 @@ from typing import IO, Any, NamedTuple
 from vedette.readers.compression import DAMAGED, RefusedError, check_expansion, decompressed
 
 MOST_MEMBERS = 200_000
+_NOT_READABLE: tuple[type[Exception], ...]
 _NOT_READABLE = (zipfile.BadZipFile, tarfile.TarError, RuntimeError, ValueError, *DAMAGED)
 
 

@@ -9,7 +9,7 @@ from typing import IO, Any, cast
 from isal import isal_zlib
 
 #: What reading raises when a compressed stream is cut off or damaged.
-DAMAGED: tuple[type[Exception], ...] = (EOFError, zlib.error, isal_zlib.error, lzma.LZMAError, OSError)
+DAMAGED: tuple[type[Exception], ...] = (EOFError, zlib.error, isal_zlib.error, lzma.LZMAError, OSError)  # type: ignore[assignment]
 #: Logs shrink up to about 50 times. Content beyond ``FREE_BYTES`` may not have shrunk more than this.
 MOST_EXPANSION = 250
 FREE_BYTES = 256 << 20
