@@ -15,6 +15,7 @@ _PUBLIC = {
     "diff": "case.diff",
     "export": "report.exports",
     "hunt": "pipeline.batch",
+    "noise": "correlate.noise",
     "open_case": "case.folder",
     "pivot": "case.pivot",
     "query": "case.query",

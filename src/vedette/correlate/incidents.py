@@ -1,120 +1,124 @@
-"""Findings joined per suspect, and ranked."""
+"""Findings joined into incidents, and ranked."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import timedelta
 
-from vedette.correlate.scoring import combined_score
+from vedette.correlate.assembly import assemble, deeds, probing, routine
+from vedette.correlate.contacts import Contact, contacts
+from vedette.correlate.lattice import Lattice
+from vedette.correlate.machines import Machines, label
+from vedette.correlate.policy import TaintPolicy
+from vedette.correlate.scoring import EVERYDAY, NEAR, combined_score, is_near, strength
+from vedette.correlate.stories import told
+from vedette.correlate.taint import Spread, Taint, first_misdeed, hops, own_deeds
 from vedette.model.findings import Finding, Incident
 from vedette.model.stages import Severity
 from vedette.model.survey import Survey
 from vedette.model.text import plural
+from vedette.summarise.network import Network
 
-_MOST_PEERS = 20
-#: Above this, a machine has done more than one slightly odd thing.
-_SUSPECT = 0.4
-#: The incident about the Internet's probing keeps this many of its findings as examples.
-_BACKGROUND_EXAMPLES = 25
+#: An alert of this score belongs to its machine's story for a day around, and a weaker one only close to those.
+_TELLING = 0.3
+_CLOSE = timedelta(minutes=30)
+#: Of the alerts that an attack sets off elsewhere, its incident takes this many per machine and per signature.
+_EXAMPLES = 2
 
 
-def correlate(findings: Iterable[Finding], survey: Survey) -> list[Incident]:
-    """The incidents that ``findings`` amount to, most urgent first."""
-    machines: dict[str, list[Finding]] = defaultdict(list)
-    for finding in sorted(findings, key=strength):
-        machines[survey.machine(finding.subject, finding.start)].append(finding)
-    passers_by = [key for key, found in machines.items() if all("background" in one.evidence for one in found)]
-    background = sorted((finding for key in passers_by for finding in machines.pop(key)), key=strength)
+def correlate(
+    findings: Iterable[Finding],
+    survey: Survey,
+    network: Network | None = None,
+    policy: TaintPolicy | None = None,
+    lattice: Lattice | None = None,
+) -> list[Incident]:
+    """The incidents that ``findings`` amount to, most urgent first.
 
-    incidents = [_incident({key: machines[key] for key in group}, survey) for group in _linked(machines, survey)]
-    if background:
-        incidents.append(_background(background))
+    With the ``network``, taint also follows sessions, processes and files that are in no finding.
+    """
+    policy, findings = policy or TaintPolicy(), sorted(findings, key=strength)
+    chatter = [finding for finding in findings if _is_routine(finding)]
+    machines = Machines((finding for finding in findings if not _is_routine(finding)), survey)
+    strays = _part_with_strays(machines, policy)
+    taint, links = Taint(machines, policy), contacts(machines, network, policy)
+    spreads = taint.spreads(links)
+    context = _take_context(machines, spreads, links, taint.suspect)
+
+    incidents, passing = [routine(chatter)] if chatter else [], []
+    for spread in spreads:
+        own = [finding for key in spread.keys for finding in machines[key]]
+        if all("background" in finding.evidence for finding in own):
+            passing += own
+        else:
+            incidents.append(_incident(spread, machines, [one for key in spread.keys for one in context[key]]))
+    incidents += [probing(sorted(passing, key=strength))] if passing else []
+    for key, found in strays.items():
+        title = f"{label(key)} also {deeds(found)}, at other times."
+        incidents.append(assemble([f"{key} at other times"], title, [label(key)], found, found[0].score))
+
     incidents.sort(key=lambda incident: (-incident.score, incident.start, incident.id))
-    return [replace(incident, rank=rank) for rank, incident in enumerate(incidents, 1)]
+    ranked = [replace(incident, rank=rank) for rank, incident in enumerate(incidents, 1)]
+    return told(ranked, machines, network, policy, lattice or Lattice())
 
 
-def strength(finding: Finding) -> tuple:
-    """The key that sorts findings strongest first, the same way every time."""
-    return (-finding.score, -finding.count, finding.start, finding.detector, finding.subject, finding.summary)
+def _is_routine(finding: Finding) -> bool:
+    return finding.evidence.get("background") == "routine"
 
 
-def _linked(machines: dict[str, list[Finding]], survey: Survey) -> list[list[str]]:
-    """Groups of machines in which one got into another, and that other then misbehaved on its own account."""
-    groups = {key: [key] for key in machines}
+def _part_with_strays(machines: Machines, policy: TaintPolicy) -> dict[str, list[Finding]]:
+    """Take from each suspect the weak alerts that have nothing to do with its story, and return them."""
+    strays = {}
     for key, findings in machines.items():
-        guilty = combined_score(findings) > _SUSPECT
-        for finding in findings:
-            target = survey.machine(finding.evidence.get("entered") or key, finding.start)
-            later = [other for other in machines.get(target, ()) if other.start >= finding.start]
-            if guilty and later and combined_score(later) > _SUSPECT and groups[key] is not groups[target]:
-                joined = groups[key] + groups[target]
-                groups |= dict.fromkeys(joined, joined)
-    return list({id(group): group for group in groups.values()}.values())
+        if machines.score(key) <= policy.least_score:
+            continue
+        strong = [one for one in findings if one.score >= Severity.MEDIUM.floor] or findings[:1]
+        telling = [one for one in findings if one.score >= _TELLING and any(is_near(one, it, NEAR) for it in strong)]
+        belongs = [
+            one.detector != "alert" or any(is_near(one, it, _CLOSE) for it in (*strong, *telling)) for one in findings
+        ]
+        if not all(belongs):
+            machines[key] = [one for one, kept in zip(findings, belongs, strict=True) if kept]
+            strays[key] = [one for one, kept in zip(findings, belongs, strict=True) if not kept]
+    return strays
 
 
-def _incident(machines: dict[str, list[Finding]], survey: Survey) -> Incident:
-    keys = sorted(machines, key=lambda key: (min(finding.start for finding in machines[key]), key))
-    findings = sorted((finding for key in keys for finding in machines[key]), key=strength)
-    addresses = [key.partition(" (holder")[0] for key in keys]
-    suspects = list(dict.fromkeys([*addresses, *(one.subject for one in findings if ":" in one.subject)]))
-    identifier, *aliases = dict.fromkeys(_identifier(name) for name in [*keys, *suspects[len(keys) :]])
-    return _assemble(identifier, _title(addresses, machines[keys[0]]), suspects, findings, aliases)
+def _take_context(
+    machines: Machines, spreads: Sequence[Spread], links: Sequence[Contact], suspect: set[str]
+) -> dict[str, list[Finding]]:
+    """Move to each suspect the alerts that its own set off on machines that are otherwise in the clear."""
+    alone = {spread.keys[0] for spread in spreads if len(spread.keys) == 1} - suspect
+    set_off = [
+        (link, link.finding)
+        for link in links
+        if link.carrier == "succession" and link.finding and link.source in suspect and link.target in alone
+    ]
+    context, taken = defaultdict(list), Counter[tuple[str, str]]()
+    for link, finding in sorted(set_off, key=lambda pair: strength(pair[1])):
+        quotas = [(link.source, link.target), (link.source, finding.evidence["signatures"][0])]
+        if all(taken[quota] < _EXAMPLES for quota in quotas):
+            taken.update(quotas)
+            machines[link.target] = [one for one in machines[link.target] if one is not finding]
+            context[link.source].append(finding)
+    return context
 
 
-def _background(findings: Sequence[Finding]) -> Incident:
-    services = Counter(finding.evidence["background"] for finding in findings)
-    sources = {finding.subject for finding in findings}
-    count = max(len(sources), *(finding.evidence.get("sources", 0) for finding in findings))
-    exposed = [service for finding in findings for service in finding.evidence.get("exposed", ())]
-    named = (
-        f"exposed: {', '.join(exposed[:4])}"
-        if exposed
-        else f"tried: {', '.join(name for name, _ in services.most_common(4))}"
-    )
-    title = f"{plural(count, 'Internet address')} scanned or guessed without getting in; {named}."
-    examples = sorted(findings, key=lambda finding: "exposed" not in finding.evidence)[:_BACKGROUND_EXAMPLES]
-    suspects = list(dict.fromkeys(finding.subject for finding in examples))
-    return replace(_assemble(_identifier("background"), title, suspects, examples, []), score=findings[0].score)
+def _incident(spread: Spread, machines: Machines, context: list[Finding]) -> Incident:
+    own = sorted((finding for key in spread.keys for finding in machines[key]), key=strength)
+    findings = sorted([*own, *context], key=strength)
+    path = list(hops(spread, {id(finding): place for place, finding in enumerate(findings)}))
+    reached = {hop.target: place for place, hop in enumerate(path) if hop.source in map(label, spread.keys)}
+    keys = sorted(spread.keys, key=lambda key: (reached.get(label(key), -1), first_misdeed(machines[key]), key))
+    # A machine on which things were only tried is a target, unless there is nobody else to name.
+    named = [key for key in keys if _is_party(machines[key])] or keys
+    addresses = [label(key) for key in named]
+    suspects = list(dict.fromkeys([*addresses, *(one.subject for one in own if ":" in one.subject)]))
+    others = addresses[1] if len(addresses) == 2 else plural(len(addresses) - 1, "other host")
+    title = f"{addresses[0]} {deeds(machines[named[0]])}" + (f"; it spread to {others}." if len(named) > 1 else ".")
+    names = [*named, *keys, *suspects[len(named) :]]
+    return replace(assemble(names, title, suspects, findings, combined_score(own)), path=path)
 
 
-def _assemble(
-    identifier: str, title: str, suspects: list[str], findings: list[Finding], aliases: list[str]
-) -> Incident:
-    score = combined_score(findings)
-    return Incident(
-        id=identifier,
-        rank=0,
-        severity=Severity.of(score),
-        score=score,
-        title=title,
-        suspects=suspects,
-        peers=[peer for peer in _peers(findings) if peer not in suspects][:_MOST_PEERS],
-        start=min(finding.start for finding in findings),
-        end=max(finding.end for finding in findings),
-        stages=list(dict.fromkeys(finding.stage for finding in sorted(findings, key=lambda one: one.start))),
-        findings=findings,
-        aliases=aliases,
-    )
-
-
-def _peers(findings: Sequence[Finding]) -> Iterable[str]:
-    """The attacker's side before the victims; each finding's peer and first address before anyone's further ones."""
-    ordered = sorted(findings, key=lambda finding: bool(finding.evidence.get("victim")))
-    lists = [[peer for peer in (one.peer, *one.evidence.get("peers", ())) if peer] for one in ordered]
-    return dict.fromkeys(
-        [*(peer for peers in lists for peer in peers[:2]), *(peer for peers in lists for peer in peers)]
-    )
-
-
-def _title(suspects: Sequence[str], findings: Sequence[Finding]) -> str:
-    """What the first suspect did: its strongest deed in each of two stages, in the order in which they began."""
-    sound = [finding for finding in findings if finding.score > 0.2] or findings[:1]
-    per_stage = {finding.stage: finding for finding in reversed(sound)}
-    leading = sorted(sorted(per_stage.values(), key=strength)[:2], key=lambda finding: finding.start)
-    deeds = " and ".join(finding.deed or f"is flagged by {finding.detector}" for finding in leading)
-    others = suspects[1] if len(suspects) == 2 else plural(len(suspects) - 1, "other host")
-    return f"{suspects[0]} {deeds}" + (f"; it spread to {others}." if len(suspects) > 1 else ".")
-
-
-def _identifier(name: str) -> str:
-    return hashlib.sha256(name.encode()).hexdigest()[:8]
+def _is_party(findings: Sequence[Finding]) -> bool:
+    own = own_deeds(findings)
+    return len(own) == len(findings) or any(finding.score > EVERYDAY for finding in own)

@@ -7,32 +7,42 @@ from math import prod
 from vedette.model.findings import Finding
 
 #: What a finding scores up to here is everyday oddness, and supports nothing.
-_EVERYDAY = 0.2
+EVERYDAY = 0.2
 #: Only findings this close in time support each other, so that watching for longer does not pile up evidence.
-_NEAR = timedelta(hours=24)
+NEAR = timedelta(hours=24)
 _SUPPORTERS = 4
 #: Sound findings in this many stages look like an intrusion, which is evidence of its own.
 _STORY_STAGES = 3
 _STORY = 0.3
 
 
+def strength(finding: Finding) -> tuple:
+    """The key that sorts findings strongest first, the same way every time."""
+    return (-finding.score, -finding.count, finding.start, finding.detector, finding.subject, finding.summary)
+
+
+def is_near(one: Finding, other: Finding, gap: timedelta) -> bool:
+    return one.start - gap <= other.end and other.start - gap <= one.end
+
+
 def combined_score(findings: Sequence[Finding]) -> float:
     """The strongest finding, raised by independent ones near it in time. ``findings`` come strongest first."""
-    return round(max(_supported(lead, findings) for lead in findings[:_SUPPORTERS]), 3)
+    return round(max(_supported(lead, findings) for lead in findings[:_SUPPORTERS]), 3) if findings else 0.0
 
 
 def _supported(lead: Finding, findings: Sequence[Finding]) -> float:
     witnesses = [lead]
     for finding in findings:
-        near = finding.start - _NEAR <= lead.end and lead.start - _NEAR <= finding.end
-        if near and len(witnesses) <= _SUPPORTERS and all(_independent(finding, other) for other in witnesses):
+        if len(witnesses) > _SUPPORTERS or finding.score <= EVERYDAY:
+            break
+        if is_near(finding, lead, NEAR) and all(_independent(finding, other) for other in witnesses):
             witnesses.append(finding)
     # A second oddity of the same stage is often the same harmless program again, and counts half.
     support = [
-        max(0.0, finding.score - _EVERYDAY) / (1 - _EVERYDAY) / (2 if finding.stage == lead.stage else 1)
+        max(0.0, finding.score - EVERYDAY) / (1 - EVERYDAY) / (2 if finding.stage == lead.stage else 1)
         for finding in witnesses[1:]
     ]
-    if len({finding.stage for finding in witnesses if finding.score > _EVERYDAY}) >= _STORY_STAGES:
+    if len({finding.stage for finding in witnesses if finding.score > EVERYDAY}) >= _STORY_STAGES:
         support.append(_STORY)
     return 1 - (1 - lead.score) * prod(1 - share for share in support)
 
@@ -42,4 +52,9 @@ def _independent(one: Finding, other: Finding) -> bool:
     if one.subject != other.subject:
         return True
     same_basis = "basis" in one.evidence and one.evidence["basis"] == other.evidence.get("basis")
-    return not same_basis and (one.detector, one.technique) != (other.detector, other.technique)
+    return not same_basis and _witness(one) != _witness(other)
+
+
+def _witness(finding: Finding) -> tuple:
+    """One detector can relay several witnesses, such as the sensors behind alerts."""
+    return finding.detector, finding.technique, finding.evidence.get("witness")

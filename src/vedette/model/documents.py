@@ -7,7 +7,7 @@ from typing import Any
 from vedette.model.advice import advice_from
 from vedette.model.findings import Finding, Incident
 from vedette.model.stages import Severity
-from vedette.model.story import Escalation, Exposure, Hop, Outlook, Prospect, Step
+from vedette.model.story import Concept, Escalation, Exposure, Hop, Outlook, Prospect, Step
 from vedette.model.survey import Survey
 
 
@@ -42,6 +42,7 @@ def _story(document: dict[str, Any]) -> dict[str, Any]:
     return {
         "path": [Hop(**moment(hop)) for hop in document.get("path", ())],
         "course": [Step(**moment(step)) for step in document.get("course", ())],
+        "concepts": [Concept(**concept) for concept in document.get("concepts", ())],
         "escalations": [Escalation(**moment(rise)) for rise in document.get("escalations", ())],
         "next": Outlook(
             [Prospect(**prospect) for prospect in outlook.get("stages", ())],

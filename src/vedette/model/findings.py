@@ -6,7 +6,7 @@ from typing import Any
 
 from vedette.model.advice import Advice
 from vedette.model.stages import Severity
-from vedette.model.story import Escalation, Hop, Outlook, Step
+from vedette.model.story import Concept, Escalation, Hop, Outlook, Step
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,8 @@ class Incident:
     path: list[Hop] = field(default_factory=list)
     #: The most likely sequence of stages, with those that must have been missed.
     course: list[Step] = field(default_factory=list)
+    #: The lattice of its findings, most dangerous first.
+    concepts: list[Concept] = field(default_factory=list)
     escalations: list[Escalation] = field(default_factory=list)
     next: Outlook = field(default_factory=Outlook)
 

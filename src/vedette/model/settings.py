@@ -35,6 +35,9 @@ class Settings:
     columns: Mapping[str, str] = field(default_factory=dict)
     #: Sites whose private addresses overlap: a name for each, then the folders, files or patterns of its logs.
     sites: Mapping[str, Sequence[Path]] = field(default_factory=dict)
+    #: Changes to the taint policy, and an expert's corrections to the concept lattice.
+    taint: Mapping[str, Any] = field(default_factory=dict)
+    lattice: Sequence[Mapping[str, Any]] = ()
 
 
 def settings_path() -> Path:
@@ -74,8 +77,10 @@ def _typed(name: str, value: Any, folder: Path) -> Any:
         return folder / Path(value).expanduser()
     if name in _PATH_LISTS:
         return tuple(folder / Path(path).expanduser() for path in several)
-    if name in ("columns", "sites") and not isinstance(value, Mapping):
+    if name in ("columns", "sites", "taint") and not isinstance(value, Mapping):
         raise VedetteError(f"the setting {name!r} must be a table: put its entries under [{name}]")
+    if name == "lattice" and not isinstance(value, list | tuple):
+        raise VedetteError("the setting 'lattice' must be a list: put each correction under [[lattice]]")
     if name == "columns":
         return {column: str(written) for column, written in value.items()}
     if name == "sites":

@@ -55,8 +55,20 @@ class Outlook:
 
 
 @dataclass(frozen=True)
+class Concept:
+    """A node of the concept lattice: one level of each of privilege, reach, asset and stage."""
+
+    levels: dict[str, str]
+    #: From 0 to 1, and never less than that of a concept below.
+    danger: float
+    #: The positions in ``Incident.findings`` of those at just these levels, and how many are at least at them.
+    findings: list[int]
+    extent: int
+
+
+@dataclass(frozen=True)
 class Escalation:
-    """A finding that is more dangerous than all before it: at least as bad on every attribute, and worse on some."""
+    """A finding that is more dangerous than all before it, and worse than any of them in some attribute."""
 
     time: datetime
     #: Its position in ``Incident.findings``.

@@ -13,6 +13,8 @@ from vedette.case.notes import read_notes
 from vedette.case.verdicts import lasting_rules, origin_of, own_rules
 from vedette.correlate.allow import covering
 from vedette.correlate.incidents import correlate
+from vedette.correlate.lattice import Lattice
+from vedette.correlate.policy import TaintPolicy
 from vedette.detect.detector import Detector
 from vedette.detect.registry import detectors, run_detectors
 from vedette.knowledge.advice import advise
@@ -36,6 +38,7 @@ class Analysis:
         self.baseline_notes = read_notes(settings.baseline, inherited=True) if settings.baseline else []
         self.baseline = read_baseline(settings.baseline, REMEMBERED) if settings.baseline else {}
         self.out = out
+        self.policy, self.lattice = TaintPolicy.of(settings.taint), Lattice(settings.lattice)
         self.home = [parse_subnet(text, "--home") for text in settings.home]
         # The case's own rules are read last, so that a verdict can still be undone if they are named here too.
         own = own_rules(out) if out else []
@@ -67,7 +70,8 @@ class Analysis:
         used = {covering(finding, self.allow, today) for finding in suppressed}
         kept = [rule for rule in self.allow if rule in used or (origin_of(rule) and today <= (rule.until or today))]
         notes = [*self.baseline_notes, *(read_notes(self.out) if self.out else [])]
-        return Case(advise(correlate(shown, surveyed), network, notes), surveyed, files, suppressed, rules=kept)
+        incidents = correlate(shown, surveyed, network, self.policy, self.lattice)
+        return Case(advise(incidents, network, notes), surveyed, files, suppressed, rules=kept)
 
 
 def _optional_detectors(settings: Settings) -> list[Detector]:

@@ -11,8 +11,11 @@ from vedette.case.notes import annotated, read_notes
 from vedette.case.verdicts import own_rules, today
 from vedette.correlate.allow import covering
 from vedette.correlate.incidents import correlate
+from vedette.correlate.lattice import Lattice
+from vedette.correlate.policy import TaintPolicy
 from vedette.knowledge.advice import advise
 from vedette.model.findings import Finding, Incident
+from vedette.model.settings import load_settings
 from vedette.report.case_report import write_report
 from vedette.risk import record_scenarios
 from vedette.summarise.addresses import parse_subnet
@@ -53,7 +56,8 @@ def settled(case: Case) -> Case:
             dismissed.append(incident)
         elif keys.isdisjoint(hidden):
             whole.append(incident)
-            loose = {key: finding for key, finding in loose.items() if key not in keys}
+            for key in keys:
+                loose.pop(key, None)
         else:
             broken.append(incident)
     ranked = sorted(_rejoined(case, whole, broken, loose, hidden), key=lambda one: (-one.score, one.start, one.id))
@@ -89,6 +93,8 @@ def _rejoined(
     left = {finding_id(finding): finding for incident in broken for finding in incident.findings} | loose
     if not left:
         return whole
-    made = correlate([finding for key, finding in left.items() if key not in hidden], case.survey)
+    shown = [finding for key, finding in left.items() if key not in hidden]
+    network, settings = stored_network(case), load_settings()
+    made = correlate(shown, case.survey, network, TaintPolicy.of(settings.taint), Lattice(settings.lattice))
     inherited = [note for incident in broken for note in incident.advice.notes if note.inherited]
-    return whole + advise(keep_ids(made, broken), stored_network(case), [*inherited, *read_notes(case.folder)])
+    return whole + advise(keep_ids(made, broken), network, [*inherited, *read_notes(case.folder)])

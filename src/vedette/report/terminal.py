@@ -8,10 +8,12 @@ import polars as pl
 
 from vedette.case.bpf import bpf_filter
 from vedette.case.case import Case
+from vedette.correlate.scoring import EVERYDAY
 from vedette.model.findings import Finding, Incident
 from vedette.model.text import plural, printable
 from vedette.report.advice import advice_lines
 from vedette.report.reading import reading_remarks
+from vedette.report.story import story_sections
 
 _LOW_SHOWN = 3
 _FINDINGS_SHOWN = 12
@@ -24,7 +26,9 @@ def overview(case: Case, width: int = 80) -> Iterator[str]:
     """The ranked table: every raised incident, and the first few of the rest."""
     raised = [incident for incident in case if incident.raised]
     low = case.ranked[len(raised) :]
-    notable = [incident for incident in low if incident.score > 0.2 or "background" in incident.findings[0].evidence]
+    notable = [
+        incident for incident in low if incident.score > EVERYDAY or "background" in incident.findings[0].evidence
+    ]
     shown = [*raised, *notable[:_LOW_SHOWN]]
     if not raised:
         yield "Nothing raised."
@@ -64,13 +68,24 @@ def details(case: Case, incident: Incident, width: int = 80) -> Iterator[str]:
     }
     for name, text in facts.items():
         yield from wrap(text, width, f"{name:<10}")
+    for heading, lines in story_sections(incident).items():
+        yield ""
+        yield heading
+        for lead, text in lines:
+            yield from wrap(text, width, f"  {lead}  " if lead else "  ")
     yield ""
     yield from advice_lines(incident.advice, width)
-    for finding in sorted(incident.findings[:_FINDINGS_SHOWN], key=lambda finding: finding.start):
+    for finding in sorted(_varied(incident.findings)[:_FINDINGS_SHOWN], key=lambda finding: finding.start):
         yield ""
         yield from _finding(case, finding, width)
     if len(incident.findings) > _FINDINGS_SHOWN:
-        yield f"\nand {plural(len(incident.findings) - _FINDINGS_SHOWN, 'weaker finding')}; --format jsonl lists all"
+        yield f"\nand {plural(len(incident.findings) - _FINDINGS_SHOWN, 'more finding')}; --format jsonl lists all"
+
+
+def _varied(findings: list[Finding]) -> list[Finding]:
+    """The strongest sound finding of each subject and stage first, so that one noisy step cannot crowd out the rest."""
+    leading = {(one.subject, one.stage): id(one) for one in reversed(findings) if one.score > EVERYDAY}.values()
+    return sorted(findings, key=lambda finding: id(finding) not in leading)
 
 
 def _finding(case: Case, finding: Finding, width: int) -> Iterator[str]:

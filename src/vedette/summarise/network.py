@@ -15,7 +15,18 @@ from vedette.summarise.home import infer_home
 from vedette.summarise.period import covered_hours, hour_start
 from vedette.summarise.roles import infer_roles
 from vedette.summarise.summary import Summaries, Summary
-from vedette.summarise.tables import ANSWERS, CHANNELS, HARDWARE, HELLOS, LEASES, LOGONS, LOOKUPS, MOMENTS, REQUESTS
+from vedette.summarise.tables import (
+    ANSWERS,
+    CHANNELS,
+    HARDWARE,
+    HELLOS,
+    LEASES,
+    LOGONS,
+    LOOKUPS,
+    MOMENTS,
+    REPORTERS,
+    REQUESTS,
+)
 
 col = pl.col
 View = TypeVar("View")
@@ -137,7 +148,9 @@ class Network:
         """The IPv4 address of each machine, by its other addresses and names."""
         macs = pl.concat(self[table].select("src_ip", "src_mac") for table in (HARDWARE, LEASES))
         leased = self[LEASES].select(name=col("host").cast(pl.String), address="src_ip")
+        signed = pl.concat(self[table] for table in REPORTERS).filter(self.is_home("host_ip"))
         found = [
+            *machines.by_name(signed.select(name="host", address="host_ip")),
             *machines.by_name(pl.concat([self._names, leased])),
             *machines.by_lookups(self[ANSWERS].filter(self.is_home("src_ip")), self._pairs),
             *machines.by_hardware(macs, self.addresses.filter("home")["address"]),

@@ -121,8 +121,17 @@ LOGONS = Summary(
     sums={"attempts": col("attempts").fill_null(1).clip(1)},
 )
 LEASES = Summary("leases", "lease", keys=("src_ip", "src_mac", "host", "hour"))
+#: The names and addresses by which machines sign their own records.
+REPORTERS = [
+    Summary(f"{kind}-reporters", kind, keys=("host", "host_ip"), prepare=lambda events: events.drop_nulls("host_ip"))
+    for kind in ("alert", "host")
+]
 LOSSES = Summary("losses", "loss", keys=("hour",), peaks={"share": col("share")})
 #: For each kind, the number of its events in each hour.
 MOMENTS = {kind: Summary(f"{kind}-hours", kind, keys=("hour",)) for kind in SCHEMAS}
 
-SHARED = (CHANNELS, SERVICES, HARDWARE, LOOKUPS, ANSWERS, REQUESTS, HELLOS, LOGONS, LEASES, LOSSES, *MOMENTS.values())
+SHARED = (
+    *(CHANNELS, SERVICES, HARDWARE, LOOKUPS, ANSWERS, REQUESTS, HELLOS, LOGONS, LEASES, LOSSES),
+    *REPORTERS,
+    *MOMENTS.values(),
+)

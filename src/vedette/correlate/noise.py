@@ -1,0 +1,98 @@
+"""Root causes: the bulk of a case's harmless alerts as a few patterns, each with an allow rule.
+
+This is attribute-oriented induction (Julisch, 2003). The subject of a signature's alerts is generalised from one
+host, through its network, to any host, and no further than the rule stays clear of every raised incident.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+from ipaddress import ip_interface
+
+import polars as pl
+
+from vedette.correlate.allow import AllowRule
+from vedette.detect.alerts.routine import OTHERS
+from vedette.detect.probing import ROUTINE
+from vedette.model.findings import Finding, Incident
+from vedette.model.text import plural
+
+#: A pattern is worth a rule if it holds this many alerts, and this share of the harmless ones.
+_LEAST_ALERTS, _LEAST_SHARE = 10, 0.005
+#: A narrower rule is chosen if it hides this share of what the wider one would.
+_NEARLY_ALL = 0.95
+_SCHEMA = {"alerts": pl.Int64, "share": pl.Float64, "signature": pl.String, "subject": pl.String}
+_SCHEMA |= {"hosts": pl.Int64, "first": pl.Datetime("us", "UTC"), "last": pl.Datetime("us", "UTC"), "rule": pl.String}
+
+
+def noise(case: Iterable[Incident]) -> pl.DataFrame:
+    """One row per proposed allow ``rule``, with what it would hide, the largest first.
+
+    ``share`` is of all the case's alerts. No rule covers any finding of a raised incident.
+    """
+    raised = [finding for incident in case if incident.raised for finding in incident.findings]
+    low = [finding for incident in case if not incident.raised for finding in incident.findings]
+    by_signature = defaultdict(list)
+    for finding in low:
+        if finding.detector == "alert":
+            by_signature[finding.evidence["signatures"][0]].append(finding)
+    harmless = sum(map(_alerts, by_signature.values()))
+    total = harmless + _alerts(finding for finding in raised if finding.detector == "alert")
+    rows = [
+        _row(signature, subject, hidden, total)
+        for signature, findings in by_signature.items()
+        for subject, hidden in _patterns(signature, findings, raised)
+        if _alerts(one for one in hidden if one.score <= ROUTINE) >= max(_LEAST_ALERTS, _LEAST_SHARE * harmless)
+    ]
+    table = pl.DataFrame(rows, _SCHEMA, orient="row")
+    return table.sort("alerts", "rule", descending=[True, False])
+
+
+def _patterns(
+    signature: str, findings: list[Finding], raised: Sequence[Finding]
+) -> Iterator[tuple[str | None, list[Finding]]]:
+    """Subjects that do not overlap, each with the findings that it covers. None stands for any host."""
+
+    def is_safe(subject: str | None) -> bool:
+        rule = _rule(signature, subject)
+        return not any(rule.covers(finding, date.min) for finding in raised)
+
+    def generalise(
+        subject: str | None, covered: list[Finding], depth: int
+    ) -> Iterator[tuple[str | None, list[Finding]]]:
+        parts = defaultdict(list)
+        for finding in covered if depth < 2 else ():
+            if finding.subject != OTHERS:
+                parts[finding.subject if depth else _network(finding.subject)].append(finding)
+        is_lopsided = any(_alerts(part) >= _NEARLY_ALL * _alerts(covered) for part in parts.values())
+        if is_safe(subject) and not is_lopsided:
+            yield subject, covered
+        else:
+            for narrower, part in parts.items():
+                yield from generalise(narrower, part, depth + 1)
+
+    return generalise(None, findings, 0)
+
+
+def _network(subject: str) -> str:
+    try:
+        return str(ip_interface(f"{subject}/{64 if ':' in subject else 24}").network)
+    except ValueError:
+        return subject
+
+
+def _rule(signature: str, subject: str | None, note: str = "") -> AllowRule:
+    where = [("subject", subject)] if subject else []
+    return AllowRule((("detector", "alert"), ("signature", signature), *where), note=note)
+
+
+def _alerts(findings: Iterable[Finding]) -> int:
+    return sum(finding.count for finding in findings)
+
+
+def _row(signature: str, subject: str | None, hidden: list[Finding], total: int) -> tuple:
+    count = _alerts(hidden)
+    hosts = sum({finding.subject: finding.evidence.get("sources", 1) for finding in hidden}.values())
+    rule = _rule(signature, subject, f"hides {plural(count, 'alert')} about {plural(hosts, 'host')}")
+    first, last = min(finding.start for finding in hidden), max(finding.end for finding in hidden)
+    return count, round(count / total, 4), signature, subject or "any host", hosts, first, last, str(rule)

@@ -1,0 +1,61 @@
+"""An incident's story in words: the path from the first foothold, its course, its dangers and its outlook."""
+
+from vedette.correlate.scoring import EVERYDAY
+from vedette.model.findings import Incident
+from vedette.model.story import Concept, Hop
+
+_MOST_HOPS, _MOST_STEPS, _MOST_CONCEPTS, _MOST_EXPOSED = 25, 12, 3, 5
+_TIME = "%m-%d %H:%M"
+
+#: Something short to align on, and the text that follows it.
+Line = tuple[str, str]
+
+
+def story_sections(incident: Incident) -> dict[str, list[Line]]:
+    """The lines under each heading that has any, in reading order."""
+    sections = {
+        "Path from the first foothold": _path(incident),
+        "Most likely course": _course(incident),
+        "Most dangerous actions": [_action(incident, one) for one in incident.concepts if one.findings][
+            :_MOST_CONCEPTS
+        ],
+        "Escalations": [(f"{rise.time:{_TIME}}", rise.change) for rise in incident.escalations],
+        "Likely next": [(f"{prospect.probability:>4.0%}", prospect.stage) for prospect in incident.next.stages],
+        "Exposed": [("", f"{one.host}: {one.reason}") for one in incident.next.exposed[:_MOST_EXPOSED]],
+    }
+    return {heading: lines for heading, lines in sections.items() if lines}
+
+
+def _path(incident: Incident) -> list[Line]:
+    """The hops, and the first sound deed of each subject, in order of time."""
+    if not incident.course:
+        return []
+    sound = [one for one in incident.findings if one.score > EVERYDAY and one.deed and "follows" not in one.evidence]
+    firsts = {
+        one.subject: one for one in sorted(sound or incident.findings[:1], key=lambda one: one.start, reverse=True)
+    }
+    shown = {id(incident.findings[hop.finding]) for hop in incident.path if hop.finding is not None}
+    steps = [(hop.time, _hop(hop)) for hop in incident.path[:_MOST_HOPS]]
+    steps += [(one.start, f"{one.subject} {one.deed}") for one in firsts.values() if id(one) not in shown]
+    lines = [(f"{time:{_TIME}}", text) for time, text in sorted(steps, key=lambda step: step[0])]
+    more = len(incident.path) - _MOST_HOPS
+    return [*lines, ("", f"and {more:,} more; --format jsonl lists all")] if more > 0 else lines
+
+
+def _hop(hop: Hop) -> str:
+    source, target = (
+        f"the account {name}" if kind == "account" else name
+        for name, kind in ((hop.source, hop.source_kind), (hop.target, hop.target_kind))
+    )
+    return f"{source} {hop.how} {target}" + (f" on {hop.host}" if hop.host not in (hop.source, hop.target) else "")
+
+
+def _course(incident: Incident) -> list[Line]:
+    steps = [step.stage if step.time else f"({step.stage}, not seen)" for step in incident.course]
+    return [("", " > ".join(steps[:_MOST_STEPS]) + " > ..." * (len(steps) > _MOST_STEPS))] if len(steps) > 1 else []
+
+
+def _action(incident: Incident, concept: Concept) -> Line:
+    finding = incident.findings[concept.findings[0]]
+    levels = ", ".join(f"{name}: {level}" for name, level in concept.levels.items())
+    return f"{concept.danger:.2f}", f"{finding.subject} {finding.deed or finding.detector} ({levels})"
