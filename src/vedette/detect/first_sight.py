@@ -163,8 +163,8 @@ class FirstSight(Novelty):
             {**row, "peer": peers[0]},
             STRONG if row["hours"] >= 24 and row["chance"] < 0.01 else FAIR,
             f"{what} for the first time",
-            f"{what[0].upper()}{what[1:]} for the first time in {plural(row['hours'], 'active hour')}; {others}, "
-            f"and the chance of anything so new was 1 in {1 / row['chance']:,.0f}.",
+            f"{what[0].upper()}{what[1:]} for the first time in {plural(row['hours'], 'active hour')} or more; "
+            f"{others}, and the chance of anything so new was 1 in {1 / row['chance']:,.0f}.",
             habit.technique,
             habit=habit.name,
             values=values[:10],

@@ -116,7 +116,7 @@ def against(row: Row, unit: Callable[[float], str]) -> str:
     if row["hours"] < 1:
         return f"it has no history, and {unit(row['usual'])} is usual for those like it"
     usual, most = unit(row["usual"]), unit(row["most"])
-    return f"over {plural(row['hours'], 'earlier hour')}, {usual} was usual and about {most} the most"
+    return f"over {plural(row['hours'], 'recent hour')}, {usual} was usual and about {most} the most"
 
 
 def _selection(measure: Measure, row: Row) -> dict[str, Any]:
