@@ -64,7 +64,8 @@ def test_a_capture_filter_holds_only_addresses_and_numbers(selection, wanted):
 
 def test_query_joins_events_findings_and_incidents(logs, tmp_path):
     moved = vedette.open_case(shutil.copytree(logs.folder, tmp_path / "it's [a] case*"))
-    sql = """SELECT incidents.severity, count(*), max(time) - min(time) FROM events JOIN findings ON src_ip = findings.subject
+    sql = """SELECT incidents.severity, count(*), max(time) - min(time) FROM events
+             JOIN findings ON src_ip = findings.subject
              JOIN incidents ON incidents.id = incident WHERE kind = 'dns' GROUP BY ALL"""
     assert vedette.query(moved, sql).rows() == [("medium", 2, 60)]
     assert vedette.query(moved, "SELECT signature FROM alert").is_empty()

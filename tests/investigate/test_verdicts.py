@@ -12,7 +12,7 @@ from tests.investigate.cases import HOSTILE, stored
 from vedette import risk
 from vedette.case.allow_file import parse_rule, read_allow_rules
 from vedette.case.verdicts import is_confirmed, today
-from vedette.correlate.allow import AllowRule, narrowest
+from vedette.correlate.allow import AllowList, AllowRule, narrowest
 from vedette.pipeline import publishing
 
 
@@ -130,7 +130,18 @@ def test_a_rule_covers_what_was_judged_and_no_neighbour(judged, other):
     line = str(AllowRule(narrowest(judged), today(), f"note\n{PEER}"))
     rule = parse_rule(line)
     assert line.isprintable() and rule.covers(judged, today()) and not rule.covers(other, today())
-    assert not rule.covers(judged, today() + timedelta(1))
+    assert AllowList([rule], today()).covering(judged) and not AllowList([rule], rule.until + timedelta(1)).covering(
+        judged
+    )
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["Evil.Example", "peer=*.example", "peer=2001:DB8:0::1", "10.0.0.0/24", "peer=x.y peer=evil.example", "port=53"],
+)
+def test_a_list_finds_a_rule_however_it_names_its_party(line):
+    found = finding(peer="a.b.evil.example", port=53, events={"dst_ip": ["2001:db8::1"]})
+    assert AllowList([parse_rule("other.example"), parse_rule(line)], today()).covering(found) == parse_rule(line)
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,8 @@ def bpf_filter(finding: Finding) -> str | None:
     sides = [_addresses(selection.get("src_ip")), _addresses(selection.get("dst_ip"))]
     if not any(sides):
         sides = [_addresses(finding.subject), _addresses(finding.peer)]
-    elif not sides[1] and finding.evidence.get("victim") and selection.get("kind") == "auth":
-        sides[1] = _addresses([finding.peer, *finding.evidence.get("peers", [])])
+    elif not all(sides) and selection.get("kind") in ("auth", "alert") and not finding.evidence.get("peers"):
+        sides.append([address for address in _addresses(finding.peer) if address not in sides[0] + sides[1]])
     terms = [_either("host", addresses) for addresses in sides if addresses]
     if not terms:
         return None

@@ -112,7 +112,10 @@ class Draft:
         """Add a Parquet file of events that lies in the same case and never changes."""
         place = self.data / "events" / kind / path.name
         place.parent.mkdir(parents=True, exist_ok=True)
-        place.hardlink_to(path)
+        try:
+            place.hardlink_to(path)
+        except OSError:  # some file systems have no links
+            shutil.copyfile(path, place)
 
     def complete(self, case: Case, summaries: Mapping[str, pl.DataFrame]) -> Case:
         """Store the tables of ``case``, and return it with its place in the folder."""

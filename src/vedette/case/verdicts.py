@@ -12,7 +12,7 @@ from vedette.case.atomic import write_text
 from vedette.case.case import FINDING_COLUMNS, Case, finding_row
 from vedette.case.folder import open_case
 from vedette.case.notes import read_notes
-from vedette.correlate.allow import AllowRule, covering
+from vedette.correlate.allow import AllowList, AllowRule
 from vedette.model.findings import Incident
 
 ALLOW_FILE = "allow.txt"
@@ -68,8 +68,8 @@ def verdicts(case: Case) -> pl.DataFrame:
 def suppressed(case: Case) -> pl.DataFrame:
     """One row per suppressed finding, with its ``rule`` and, if a verdict wrote that, the verdict's ``incident``."""
     rules = [*(own_rules(case.folder) if case.folder else []), *case.rules]
-    rows, day = [], today()
+    rows, in_force, expired_too = [], AllowList(rules, today()), AllowList(rules, date.min)
     for finding in case.suppressed:
-        rule = covering(finding, rules, day) or covering(finding, rules, date.min)
+        rule = in_force.covering(finding) or expired_too.covering(finding)
         rows.append([*finding_row(finding, origin_of(rule)), str(rule) if rule else None])
     return pl.DataFrame(rows, FINDING_COLUMNS | {"rule": pl.String}, orient="row")

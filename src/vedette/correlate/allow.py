@@ -1,6 +1,7 @@
 """Allow rules: findings that the user never wants to see again."""
 
 import shlex
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -30,7 +31,7 @@ class AllowRule:
 
     def covers(self, finding: Finding, today: date) -> bool:
         in_force = self.until is None or today <= self.until
-        return in_force and all(_meets(finding, field, wanted) for field, wanted in self._wanted.items())
+        return in_force and all(_meets(finding, field, wanted) for field, wanted in self.wanted.items())
 
     def __str__(self) -> str:
         """The rule as one line of an allow file."""
@@ -39,16 +40,34 @@ class AllowRule:
         return printable(" ".join(words) + (f"  # {self.note}" if self.note else ""))
 
     @cached_property
-    def _wanted(self) -> dict[str, list[str]]:
+    def wanted(self) -> dict[str, list[str]]:
+        """The values of each field."""
         wanted: dict[str, list[str]] = {}
         for field, value in self.conditions:
             wanted.setdefault(field, []).append(printable(value))
         return wanted
 
 
-def covering(finding: Finding, rules: Iterable[AllowRule], today: date) -> AllowRule | None:
-    """The first of the rules that covers a finding."""
-    return next((rule for rule in rules if rule.covers(finding, today)), None)
+class AllowList:
+    """The rules in force on one day, filed by the party that they name, so that a finding is tried on few."""
+
+    def __init__(self, rules: Iterable[AllowRule], today: date) -> None:
+        self.rules, self.today = list(rules), today
+        self._places: dict[str, list[int]] = defaultdict(list)
+        for place, rule in enumerate(self.rules):
+            named = (rule.wanted.get(field, []) for field in ("peer", "subject", "any"))
+            for party in next((own for own in named if own and all(map(_is_one_party, own))), [""]):
+                self._places[_spelling(party)].append(place)
+
+    def covering(self, finding: Finding) -> AllowRule | None:
+        """The first rule that covers a finding."""
+        if not self.rules:
+            return None
+        parties = [*_values(finding, "subject"), *_values(finding, "peer")[:1], *_addresses(finding)[:1], ""]
+        labels = [_spelling(party).split(".") for party in parties]
+        names = {".".join(own[first:]) for own in labels for first in range(len(own))}
+        rules = (self.rules[place] for place in sorted({p for name in names for p in self._places.get(name, ())}))
+        return next((rule for rule in rules if rule.covers(finding, self.today)), None)
 
 
 def narrowest(finding: Finding, shared: Iterable[str] = ()) -> tuple[tuple[str, str], ...]:
@@ -93,6 +112,11 @@ def _peers(finding: Finding) -> list[str]:
     return [peer for peer in dict.fromkeys([finding.peer, *further]) if peer]
 
 
+def _addresses(finding: Finding) -> list[str]:
+    addresses = finding.evidence.get("events", {}).get("dst_ip")
+    return addresses if isinstance(addresses, list) and not finding.evidence.get("victim") else []
+
+
 def _meets(finding: Finding, field: str, wanted: Sequence[str]) -> bool:
     match field:
         case "any":
@@ -101,8 +125,7 @@ def _meets(finding: Finding, field: str, wanted: Sequence[str]) -> bool:
             return _are(_values(finding, field), wanted)
         case "peer":
             # A peer that goes by name is also known by its addresses, if the rule covers every one of them.
-            addresses = [] if finding.evidence.get("victim") else finding.evidence.get("events", {}).get("dst_ip")
-            return _are(_values(finding, field), wanted) or (isinstance(addresses, list) and _are(addresses, wanted))
+            return _are(_values(finding, field), wanted) or _are(_addresses(finding), wanted)
     values = _values(finding, field)
     return bool(values) and all(value in wanted for value in values)
 
@@ -127,6 +150,11 @@ def _is_one_party(name: str) -> bool:
     """An attacker can choose a name that reads as a network or a pattern."""
     subnet = _subnet(name)
     return subnet.num_addresses == 1 if subnet else not name.startswith("*") and not name.endswith(".")
+
+
+def _spelling(party: str) -> str:
+    subnet = _subnet(party)
+    return str(subnet.network_address) if subnet else party.lower()
 
 
 @cache

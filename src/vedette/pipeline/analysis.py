@@ -11,7 +11,7 @@ from vedette.case.baseline import read_baseline
 from vedette.case.case import Case
 from vedette.case.notes import read_notes
 from vedette.case.verdicts import lasting_rules, origin_of, own_rules
-from vedette.correlate.allow import covering
+from vedette.correlate.allow import AllowList
 from vedette.correlate.incidents import correlate
 from vedette.correlate.lattice import Lattice
 from vedette.correlate.policy import TaintPolicy
@@ -40,7 +40,7 @@ class Analysis:
         self.out = out
         self.policy, self.lattice = TaintPolicy.of(settings.taint), Lattice(settings.lattice)
         self.home = [parse_subnet(text, "--home") for text in settings.home]
-        # The case's own rules are read last, so that a verdict can still be undone if they are named here too.
+        # The case's own rules are kept apart even if --allow names them too, so that a verdict can be undone.
         own = own_rules(out) if out else []
         given = [rule for path in settings.allow for rule in read_allow_rules(path)]
         given += lasting_rules(settings.baseline) if settings.baseline else []
@@ -63,11 +63,11 @@ class Analysis:
         findings, remarks = run_detectors(self.detectors, network)
         surveyed = survey(network, remarks)
         today = datetime.now(UTC).date()
-        rules = [*self.allow, *(own_rules(self.out) if self.out else [])]
+        allowed = AllowList([*self.allow, *(own_rules(self.out) if self.out else [])], today)
         shown, suppressed = [], []
         for finding in recall(findings):
-            (suppressed if covering(finding, rules, today) else shown).append(finding)
-        used = {covering(finding, self.allow, today) for finding in suppressed}
+            (suppressed if allowed.covering(finding) else shown).append(finding)
+        used = set(map(allowed.covering, suppressed))
         kept = [rule for rule in self.allow if rule in used or (origin_of(rule) and today <= (rule.until or today))]
         notes = [*self.baseline_notes, *(read_notes(self.out) if self.out else [])]
         incidents = correlate(shown, surveyed, network, self.policy, self.lattice)

@@ -9,7 +9,7 @@ from vedette.case.case import Case, finding_id
 from vedette.case.folder import Draft, keep_ids, locked, read_summary
 from vedette.case.notes import annotated, read_notes
 from vedette.case.verdicts import own_rules, today
-from vedette.correlate.allow import covering
+from vedette.correlate.allow import AllowList
 from vedette.correlate.incidents import correlate
 from vedette.correlate.lattice import Lattice
 from vedette.correlate.policy import TaintPolicy
@@ -42,9 +42,9 @@ def present(case: Case) -> None:
 def settled(case: Case) -> Case:
     """A stored case as its allow rules now leave it. Only the incidents that they touch are made again."""
     assert case.folder
-    rules, day = [*own_rules(case.folder), *case.rules], today()
+    allowed = AllowList([*own_rules(case.folder), *case.rules], today())
     findings = [*case.suppressed, *(finding for incident in case for finding in incident.findings)]
-    hidden = {finding_id(finding): finding for finding in findings if covering(finding, rules, day)}
+    hidden = {finding_id(finding): finding for finding in findings if allowed.covering(finding)}
     if hidden.keys() == set(map(finding_id, case.suppressed)):
         return case
 

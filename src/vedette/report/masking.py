@@ -30,8 +30,8 @@ _PATTERNS = [
         rf"\b((?:curl|smbclient){_ARGUMENTS}(?:-u|--user) ?[\"']?[^\s:%]{{1,200}}[:%])[^\s\"']+",
         rf"\b(net1?(?:\.exe)?\"? +user +{_WORD} +)(?![/*]){_WORD}",
         rf"\b(net1?(?:\.exe)?\"? +use +(?:\w: +)?\\\\\S{{1,200}} +(?:/\S{{1,200}} +){{0,4}})(?![/*]){_WORD}",
-        rf"\b(ConvertTo-SecureString +(?:-\w+ +){{0,3}}){_WORD}",
-        r"()\b(?-i:eyJ[\w-]{8,}\.[\w.-]{8,}|AKIA[A-Z0-9]{16}|gh[pousr]_\w{30,}|xox[a-z]-[\w-]{10,})",
+        rf"\b(ConvertTo-SecureString +(?:-\w+ +){{0,3}})(?!-){_WORD}",
+        r"()(?<![\w-])(?-i:eyJ[\w-]{8,}\.[\w.-]{8,}|AKIA[A-Z0-9]{16}|gh[pousr]_\w{30,}|xox[a-z]-[\w-]{10,})",
         r"(/bot\d{5,12}:|/api/webhooks/\d{5,25}/|/services/T\w{5,15}/B\w{5,15}/)[\w-]+",
     )
 ]

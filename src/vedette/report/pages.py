@@ -27,9 +27,9 @@ def _templates() -> jinja2.Environment:
     return templates
 
 
-def load_templates(prefix: str) -> None:
-    """Compile the templates whose names start with ``prefix``, so that the first page of each is quick."""
-    for name in _templates().list_templates(filter_func=lambda name: name.startswith(prefix)):
+def load_templates() -> None:
+    """Compile every template now, so that a server's first pages are quick too."""
+    for name in _templates().list_templates():
         _templates().get_template(name)
 
 

@@ -96,12 +96,13 @@ def _shapes(finding: Finding, events: pl.DataFrame) -> Iterator[Picture]:
         gaps = (events["time"].sort().diff().dt.total_microseconds() / 1e6).drop_nulls()
         if (gaps := gaps.filter(gaps >= 0.5)).len() >= _LEAST_GAPS:
             yield _intervals(gaps, finding.evidence.get("period_seconds"))
-        elif kind == "flow" and (longest := events["duration"].drop_nulls().top_k(_BARS).sort(descending=True)).len():
-            yield _bars("Longest connections", [("", seconds, duration(seconds)) for seconds in longest])
+        elif kind == "flow" and events["duration"].count():
+            longest = events.select("duration", "time").drop_nulls().sort(pl.all(), descending=True).head(_BARS).rows()
+            yield _bars("Longest connections", [(f"from {at:%H:%M}", held, duration(held)) for held, at in longest])
     elif kind == "flow" and finding.stage in _SCANS and events.height > _BARS:
         yield _spread(events)
     elif kind == "flow":
-        yield from _commonest("Destinations", events.select("dst_ip", "dst_port"))
+        yield from _commonest("Destinations", events.select("dst_ip", "dst_port"), " port ")
     elif kind in _TELLING:
         yield from _commonest(_TELLING[kind][0], events.select(_TELLING[kind][1]))
 
@@ -151,8 +152,8 @@ def _spread(flows: pl.DataFrame) -> Picture:
     }
 
 
-def _commonest(title: str, columns: pl.DataFrame) -> Iterator[Picture]:
-    text = pl.concat_str(pl.exclude("len").cast(pl.String), separator=" ", ignore_nulls=True)
+def _commonest(title: str, columns: pl.DataFrame, separator: str = " ") -> Iterator[Picture]:
+    text = pl.concat_str(pl.exclude("len").cast(pl.String), separator=separator, ignore_nulls=True)
     counts = columns.group_by(pl.all()).len().select(text=text, count="len").filter(col("text") != "")
     rows = counts.sort("count", "text", descending=[True, False]).head(_BARS).rows()
     if rows:

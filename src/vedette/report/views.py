@@ -1,8 +1,8 @@
 """What the report, the console and the exports say about a case, worked out once."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -43,6 +43,7 @@ class FindingView:
     look_alikes: str
     bpf: str | None
     pictures: list[Picture]
+    is_repeat: bool = False
 
 
 def technique_name(technique: str) -> str:
@@ -62,7 +63,9 @@ def situation(case: Case) -> list[str]:
     raised = [incident for incident in case if incident.raised]
     logs = f"{duration((case.survey.end - case.survey.start).total_seconds())} of logs up to {case.survey.end:%Y-%m-%d}"
     if not raised:
-        low = f"It holds {plural(len(case.ranked), 'low incident')}" if case.ranked else "It holds no incident at all"
+        low = (
+            f"The logs show {plural(len(case.ranked), 'low incident')}" if case.ranked else "The logs show no incident"
+        )
         hidden = f", and allow rules suppressed {plural(len(case.suppressed), 'finding')}" if case.suppressed else ""
         blind = "Some things could not be looked for" if case.survey.blind_spots else "Every kind of log was present"
         return [f"Nothing was raised in {logs}.", f"{low}{hidden}.", f"{blind}; see what was read, at the end."]
@@ -136,13 +139,22 @@ def incident_views(case: Case, incidents: Sequence[Incident]) -> list[dict[str, 
             "incident": incident,
             "confirmed": is_confirmed(incident),
             "period": span(incident.start, incident.end),
-            "findings": [next(views) for _ in findings],
+            "findings": list(_without_repeats(next(views) for _ in findings)),
             "timeline": _timeline(incident),
             "graph": host_graph(incident),
             "advice": advice_sections(incident.advice),
         }
         for incident, findings in zip(incidents, strongest, strict=True)
     ]
+
+
+def _without_repeats(views: Iterable[FindingView]) -> Iterator[FindingView]:
+    """Findings that rest on the same events have the same pictures, which are shown once."""
+    shown = []
+    for view in views:
+        drawn = (view.finding.evidence.get("events"), view.pictures)
+        yield replace(view, pictures=[], is_repeat=True) if view.pictures and drawn in shown else view
+        shown.append(drawn)
 
 
 def _timeline(incident: Incident) -> dict[str, Any]:

@@ -51,7 +51,7 @@ def serve(folder: str | Path, port: int = 0, ready: Callable[[str], None] = prin
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Else every answer waits 40 ms.
         port = listener.getsockname()[1]
         app = create_app(folder, token, port)
-        load_templates("console/")
+        load_templates()
         ready(f"http://127.0.0.1:{port}/?token={token}")
         config = uvicorn.Config(app, log_level="warning", access_log=False, proxy_headers=False, ws="none")
         uvicorn.Server(config).run([listener])

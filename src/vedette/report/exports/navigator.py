@@ -30,7 +30,7 @@ def write(selection: Selection) -> str:
     facts += [("Risk threshold crossed", crossing_text(crossing)) for crossing in selection.crossings]
     layer = {
         "name": "Vedette",
-        "versions": {"layer": "4.5", "navigator": "4.9.0"},
+        "versions": {"layer": "4.5", "navigator": "5.0.0"},
         "domain": "enterprise-attack",
         "description": "\n".join(f"{incident.id}: {printable(incident.title)}" for incident in selection.incidents),
         "techniques": entries,
