@@ -27,6 +27,9 @@ def hunt(
     since: Since = None,
     until: Until = None,
     timezone: Timezone = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Read on the workers of this Dask scheduler, or 'local'.")
+    ] = None,
     fail_on: Annotated[Severity | None, typer.Option(help="Exit with 1 if an incident is this severe.")] = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
@@ -35,6 +38,7 @@ def hunt(
         case = vedette.hunt(
             paths,
             out=out,
+            cluster=cluster,
             progress=progress,
             home=home,
             allow=allow,

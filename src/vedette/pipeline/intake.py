@@ -32,6 +32,8 @@ def take_in(
     Unless the caller ``needs_events``, sound records of no use to a hunt are something.
     """
     paths = [paths] if isinstance(paths, str | Path) else paths
+    if remote := next((path for path in paths if str(path).startswith("s3://")), None):
+        raise VedetteError(f"{remote}: only a cluster reads from S3; add --cluster local")
     sources = find_sources(paths)
     recognise(sources, settings)
     unread = {source.name: source.size for source in sources if source.account.format}

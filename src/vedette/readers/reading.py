@@ -30,7 +30,12 @@ def formats() -> dict[str, Format]:
 def recognise(sources: Sequence[Source], settings: Settings | None = None) -> None:
     """Set the format of each source that has one, and mark the copies."""
     settings = settings or Settings()
-    openings: dict[str | None, dict[Source, bytes]] = defaultdict(dict)
+    mark_copies(identify(sources, settings), settings)
+
+
+def identify(sources: Sequence[Source], settings: Settings) -> dict[Source, bytes]:
+    """Set the format of each source that has one, and return the opening bytes of those."""
+    openings = {}
     for source in sources:
         try:
             head = _recognise(source, settings.columns)
@@ -38,8 +43,16 @@ def recognise(sources: Sequence[Source], settings: Settings | None = None) -> No
             source.account.notes.add(f"not read: {error.strerror or error}")
             continue
         if source.account.format:
-            openings[site_of(source.name, settings.sites)][source] = head[:OPENING_BYTES]
-    for at_one_site in openings.values():
+            openings[source] = head[:OPENING_BYTES]
+    return openings
+
+
+def mark_copies(openings: Mapping[Source, bytes], settings: Settings) -> None:
+    """Mark each source that another of the same site holds all of."""
+    by_site: dict[str | None, dict[Source, bytes]] = defaultdict(dict)
+    for source, opening in openings.items():
+        by_site[site_of(source.name, settings.sites)][source] = opening
+    for at_one_site in by_site.values():
         for source in find_copies(at_one_site):
             source.is_copy = True
 

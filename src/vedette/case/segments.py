@@ -1,0 +1,164 @@
+"""The events of a watch, in Parquet files that are written once and merged while they are small.
+
+New events cost in proportion to their number, however late they are: they are compared only with stored events of
+the same endpoints and second, and a segment is written again only if one of its events turns out to be a duplicate.
+"""
+
+import secrets
+from bisect import bisect
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+import polars as pl
+
+from vedette.case.atomic import replacing
+from vedette.case.watch_state import FOLDER, Segment, State
+from vedette.model.events import SCHEMAS, TIME, no_events
+from vedette.summarise.duplicates import mark_duplicates, shared_columns
+from vedette.summarise.partitions import HOUR, count_hours, matching, plan
+
+#: A segment with this many events is no longer merged with others.
+FULL = 100_000
+_TINY = 5_000
+_ROW_GROUP = 32_768
+#: The summaries of other kinds may depend on the order of events, so an hour of those is never divided.
+_DIVISIBLE = ("flow", "dns", "http", "tls")
+_SECOND = 1_000_000
+_MICROSECOND = pl.col("time").dt.epoch("us")
+
+
+class Segments:
+    """Keeps ``state.segments`` and ``state.evidence``. Replaced files stay until :meth:`sweep`."""
+
+    def __init__(self, case: Path, state: State) -> None:
+        self.folder = case / FOLDER / "events"
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.state = state
+
+    def of(self, kind: str) -> list[Segment]:
+        """The segments of one kind, in the order in which they were written."""
+        return [segment for segment in self.state.segments if segment.kind == kind]
+
+    def path(self, segment: Segment, suffix: str = "") -> Path:
+        return self.folder / f"{segment.name}{suffix}.parquet"
+
+    def scan(self, segments: Sequence[Segment], suffix: str = "") -> pl.LazyFrame:
+        """The distinct events in some segments of one kind."""
+        paths = [self.path(segment, suffix) for segment in segments]
+        return pl.scan_parquet(paths, glob=False, schema=SCHEMAS[segments[0].kind], missing_columns="insert")
+
+    def select(self, kind: str, keys: pl.DataFrame) -> pl.DataFrame:
+        """The distinct events whose columns equal those of any row of ``keys``."""
+        return matching(self.scan(self.of(kind)), keys) if keys.height and self.of(kind) else no_events(kind)
+
+    def add(self, kind: str, events: pl.DataFrame) -> None:
+        """Store new events."""
+        for (day,), rows in self._marked(kind, events).group_by(HOUR // 24):
+            while others := self._to_merge(kind, day, rows):
+                rows = pl.concat([rows, *map(self._take_out, others)])
+            self.state.segments += self._write(kind, day, rows)
+
+    def forget(self, files: Collection[str]) -> None:
+        """Remove the events of files that are about to be read again."""
+        for segment in [one for one in self.state.segments if not one.duplicates.keys().isdisjoint(files)]:
+            if segment.duplicates.keys() <= set(files):
+                self.state.segments.remove(segment)
+            else:
+                rows = self._take_out(segment).filter(~pl.col("file").is_in(list(files)))
+                self.state.segments += self._write(segment.kind, segment.day, rows)
+
+    def expire(self, segments: Sequence[Segment], evidence: pl.Expr) -> None:
+        """Remove segments of one kind and day, except for the events that are ``evidence``."""
+        kept = self.scan(segments).filter(evidence).with_columns(duplicate=False).collect()
+        self.state.evidence += self._write(segments[0].kind, segments[0].day, kept)
+        for segment in segments:
+            self.state.segments.remove(segment)
+
+    def sweep(self) -> None:
+        """Delete the files that the state does not name. Call it only when the state has just been read or written."""
+        named = {segment.name for segment in (*self.state.segments, *self.state.evidence)}
+        for path in self.folder.iterdir():
+            if path.name.partition(".")[0] not in named:
+                path.unlink()
+
+    def _marked(self, kind: str, events: pl.DataFrame) -> pl.DataFrame:
+        """``events`` with the column ``duplicate``. The stored events that they displace are marked too."""
+        slots = events.select(_slot(kind)).to_series()
+        near = pl.concat([slots - 1, slots, slots + 1]).implode()
+        stored = [(segment, self._rows(segment)) for segment in self._with_any(kind, events, near)]
+        places = [rows.select(_slot(kind).is_in(near).arg_true()).to_series() for _, rows in stored]
+        neighbours = [rows[at].drop("duplicate") for (_, rows), at in zip(stored, places, strict=True)]
+        marks = mark_duplicates(kind, pl.concat([events, *neighbours]))
+        start = events.height
+        for (segment, rows), at in zip(stored, places, strict=True):
+            # An event is judged by those before it, so the second before a new event is only context.
+            judged = rows[at].select(_slot(kind).is_in(pl.concat([slots, slots + 1]).implode())).to_series()
+            changed = at.filter(judged & (marks[start : start + at.len()] != rows["duplicate"][at]))
+            start += at.len()
+            if changed.len():
+                self.state.segments.remove(segment)
+                duplicate = rows["duplicate"].clone().scatter(changed, ~rows["duplicate"][changed])
+                self.state.segments += self._write(kind, segment.day, rows.with_columns(duplicate))
+        return events.with_columns(duplicate=marks[: events.height])
+
+    def _with_any(self, kind: str, events: pl.DataFrame, slots: pl.Series) -> Iterable[Segment]:
+        """The segments that have an event in any of ``slots``, found by reading few columns of few row groups."""
+        times, has_ids = events.select(_MICROSECOND).to_series().sort(), events["id"].count() > 0
+        for segment in self.of(kind):
+            first, last = (bisect(times, time) for time in (segment.start - 2 * _SECOND, segment.end + 2 * _SECOND))
+            if first < last and (has_ids or segment.has_ids):
+                bounds = (
+                    pl.lit(time).cast(TIME) for time in (times[first] - 2 * _SECOND, times[last - 1] + 2 * _SECOND)
+                )
+                rows = self._lazy_rows(segment).filter(pl.col("time").is_between(*bounds))  # type: ignore[arg-type]
+                if rows.select(_slot(kind).is_in(slots).any()).collect().item():
+                    yield segment
+
+    def _to_merge(self, kind: str, day: int, rows: pl.DataFrame) -> list[Segment]:
+        """Merging only segments of about the same size keeps both their number and the rewriting logarithmic."""
+        hours = set() if kind in _DIVISIBLE else count_hours(rows).keys()
+        return [
+            segment
+            for segment in self.of(kind)
+            if segment.day == day
+            and (not hours.isdisjoint(segment.hours) or segment.count < min(max(_TINY, 2 * rows.height), FULL))
+        ]
+
+    def _lazy_rows(self, segment: Segment) -> pl.LazyFrame:
+        suffixes = ["", ".duplicates"] if any(segment.duplicates.values()) else [""]
+        return pl.concat(self.scan([segment], suffix).with_columns(duplicate=bool(suffix)) for suffix in suffixes)
+
+    def _rows(self, segment: Segment) -> pl.DataFrame:
+        return self._lazy_rows(segment).collect()
+
+    def _take_out(self, segment: Segment) -> pl.DataFrame:
+        self.state.segments.remove(segment)
+        return self._rows(segment)
+
+    def _write(self, kind: str, day: int, rows: pl.DataFrame) -> list[Segment]:
+        runs = dict.fromkeys((partition.first, partition.last) for partition in plan(kind, count_hours(rows)))
+        return [self._write_one(kind, day, rows.filter(HOUR.is_between(*run)).sort("time")) for run in runs]
+
+    def _write_one(self, kind: str, day: int, rows: pl.DataFrame) -> Segment:
+        times = rows.select(_MICROSECOND).to_series()
+        segment = Segment(
+            name=secrets.token_hex(8),
+            kind=kind,
+            day=day,
+            count=rows.height,
+            start=times[0],
+            end=times[-1],
+            hours=sorted(count_hours(rows)),
+            has_ids=rows["id"].count() > 0,
+            duplicates=dict(rows.group_by("file").agg(pl.sum("duplicate")).iter_rows()),
+        )
+        for suffix, events in (("", rows.filter(~pl.col("duplicate"))), (".duplicates", rows.filter("duplicate"))):
+            if events.height or not suffix:
+                with replacing(self.path(segment, suffix)) as file:
+                    events.drop("duplicate").write_parquet(file, compression="lz4", row_group_size=_ROW_GROUP)
+        return segment
+
+
+def _slot(kind: str) -> pl.Expr:
+    """A number that duplicates share, plus the event's second."""
+    return (pl.struct(shared_columns(kind)).hash() // 4).cast(pl.Int64) + _MICROSECOND // _SECOND

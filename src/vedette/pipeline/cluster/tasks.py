@@ -1,0 +1,112 @@
+"""What workers do with events. No task changes its arguments, so Dask may run any of them again."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from datetime import date
+from pathlib import Path
+
+import polars as pl
+
+from vedette.case.folder import write_events
+from vedette.model.errors import VedetteError
+from vedette.pipeline.cluster.files import Span, Work
+from vedette.pipeline.cluster.job import Job, Parcel
+from vedette.pipeline.intake import in_window
+from vedette.readers.blocks import count_lines
+from vedette.readers.parts import header_after
+from vedette.readers.reading import read_events
+from vedette.readers.sources import Account
+from vedette.summarise.partitions import Partition, count_hours, matching
+
+
+@dataclass
+class Reading:
+    """What a task has read. The events themselves stay on its worker."""
+
+    accounts: dict[str, Account]
+    #: For each kind, the number of events in each hour.
+    hours: dict[str, dict[int, int]]
+    days: set[date] = field(default_factory=set)
+    #: For a span: how many lines it has, and whether the header that it was given still holds after them.
+    lines: int = 0
+    keeps_header: bool = True
+
+
+def read(job: Job, work: Work, days: set[date]) -> Parcel:
+    """The events of some files by kind, with their :class:`Reading`. A span's records are numbered from its start."""
+    job.check()
+    if isinstance(work, Span):
+        source, lines = work.load()
+        sources = [source]
+    else:
+        sources = [replace(source, account=deepcopy(source.account)) for source in work]
+    reading, batches = Reading({source.name: source.account for source in sources}, {}), defaultdict(list)
+    for kind, events in read_events(sources, job.settings, days):
+        reading.days.update(events["time"].dt.date().unique())
+        if (events := in_window(events, job.settings)).height:
+            batches[kind].append(events)
+    tables = {kind: pl.concat(parts) for kind, parts in batches.items()}
+    reading.hours = {kind: count_hours(events) for kind, events in tables.items()}
+    if isinstance(work, Span):
+        after = header_after(work.file.account.format, work.header, lines)
+        reading.lines, reading.keeps_header = count_lines(lines), _undated(after) == _undated(work.header)
+    return Parcel(tables, reading)
+
+
+def _undated(header: bytes) -> bytes:
+    return re.sub(rb"#(?:open|close)[^\n]*\n", b"", header)
+
+
+def note_of(parcel: Parcel) -> object:
+    return parcel.note
+
+
+def renumbered(piece: Parcel, shift: int) -> Parcel:
+    """A span's events, numbered as lines of the whole file."""
+    record = (pl.col("record").cast(pl.Int64) + shift).cast(pl.UInt32, wrap_numerical=True)
+    return Parcel({kind: events.with_columns(record) for kind, events in piece.tables.items()})
+
+
+def cut(piece: Parcel, partitions: Sequence[Partition]) -> Parcel:
+    """The events that each partition needs of a piece. The shares of one hour are told apart in one pass."""
+    tables = {}
+    for first in {replace(partition, share=0) for partition in partitions}:
+        events = piece.tables[first.kind].filter(first.reach)
+        shares = dict(events.group_by(first.event_share.alias("share"))) if first.shares > 1 else {(0,): events}
+        for share in range(first.shares):
+            tables[replace(first, share=share)] = shares.get((share,), events.clear())
+    return Parcel(tables)
+
+
+def pick(cuts: Parcel, partition: Partition) -> Parcel:
+    """One partition's events, so that only those go to its worker."""
+    return Parcel({partition: cuts.tables[partition]})
+
+
+def summarise(job: Job, partition: Partition, data: Path | None, *picks: Parcel) -> Parcel:
+    """A partition's summaries, noting its duplicates by file. Its events are stored in ``data``, if that is given."""
+    events, duplicates = partition.take(pl.concat(one.tables[partition].lazy() for one in picks))
+    if data:
+        if not data.is_dir():
+            raise VedetteError(f"{data.parent}: a worker that joined late cannot write to it")
+        write_events(data, partition.kind, f"{partition.first:09}-{partition.share:05}", events)
+    repeats = Counter(dict(duplicates.group_by("file").len().iter_rows()))
+    return Parcel(job.summaries().reduce(partition.kind, events), repeats)
+
+
+def merge(job: Job, *parcels: Parcel) -> Parcel:
+    """The summaries of several partitions of one kind."""
+    summaries = job.summaries().summaries
+    tables = {name: summaries[name].merge([one.tables[name] for one in parcels]) for name in parcels[0].tables}
+    return Parcel(tables, sum((one.note for one in parcels), Counter()))
+
+
+def select(piece: Parcel, kind: str, wanted: Parcel | pl.Expr) -> Parcel:
+    """The events that match a table of keys, or meet a test."""
+    events = piece.tables[kind]
+    return Parcel(
+        {kind: matching(events.lazy(), wanted.tables[kind]) if isinstance(wanted, Parcel) else events.filter(wanted)}
+    )
