@@ -7,7 +7,7 @@ import typer
 
 import vedette
 from vedette.cli.incidents import print_case, progress_bar
-from vedette.cli.options import Allow, Assets, Baseline, Home, Inputs, Intel, Model, Since, Timezone, Until
+from vedette.cli.options import Allow, Assets, Baseline, Home, Inputs, Intel, Model, Rules, Since, Timezone, Until
 from vedette.cli.output import Format, FormatOption, command_app
 from vedette.model.stages import Severity
 
@@ -21,6 +21,7 @@ def hunt(
     home: Home = None,
     allow: Allow = None,
     intel: Intel = None,
+    rules: Rules = None,
     model: Model = None,
     assets: Assets = None,
     baseline: Baseline = None,
@@ -43,6 +44,7 @@ def hunt(
             home=home,
             allow=allow,
             intel=intel,
+            rules=rules,
             model=model,
             assets=assets,
             baseline=baseline,

@@ -26,6 +26,8 @@ COMMANDS = {
         "query": "Run SQL over the events, findings and incidents of a case.",
         "verdict": "Mark an incident benign or confirmed.",
         "noise": "Propose allow rules for the bulk of harmless alerts.",
+        "signature": "Derive a signature of several steps from an incident.",
+        "rules": "Check Sigma rules and signatures, or list the shipped rules.",
         "serve": "Open a case in the browser.",
         "export": "Write a case as OCSF, STIX and other formats.",
         "diff": "List what is new, gone and worse between two cases.",

@@ -22,6 +22,9 @@ Allow = Annotated[list[Path] | None, typer.Option(metavar="FILE", help="Allow ru
 Intel = Annotated[
     list[Path] | None, typer.Option(metavar="FILE", help="Known-bad addresses, networks, domains and hashes.")
 ]
+Rules = Annotated[
+    list[Path] | None, typer.Option(metavar="PATH", help="Sigma rules and signatures of several steps, or a folder.")
+]
 Baseline = Annotated[
     Path | None, typer.Option(metavar="CASE", help="An earlier case: its habits and verdicts carry over.")
 ]

@@ -13,7 +13,7 @@ import polars as pl
 import typer
 
 import vedette
-from vedette.cli.options import Allow, Assets, Baseline, Home, Intel, Model, Since, Timezone, Until
+from vedette.cli.options import Allow, Assets, Baseline, Home, Intel, Model, Rules, Since, Timezone, Until
 from vedette.cli.output import Format, FormatOption, command_app, emit, remark
 from vedette.model.documents import to_json
 from vedette.pipeline.watch import Notice
@@ -43,7 +43,7 @@ def watch(
     home: Home = None,
     allow: Allow = None,
     intel: Intel = None,
-    rules: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="Sigma rules.")] = None,
+    rules: Rules = None,
     model: Model = None,
     assets: Assets = None,
     baseline: Baseline = None,

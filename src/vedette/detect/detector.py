@@ -30,6 +30,8 @@ class Detector:
     techniques: ClassVar[Mapping[str, str]]
     #: The summaries that it uses beyond the shared ones.
     summaries: Sequence[Summary] = ()
+    #: Whether it works from ``network.findings``.
+    reviews: ClassVar[bool] = False
 
     def detect(self, network: Network) -> Iterator[Finding]:
         raise NotImplementedError

@@ -1,7 +1,7 @@
 """Running every detector, so that one that fails costs only its own findings."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import datetime
 
@@ -17,12 +17,17 @@ def detectors() -> list[Detector]:
     return [found() if isinstance(found, type) else found for found in discover("vedette.detect", "DETECTORS")]
 
 
-def run_detectors(chosen: Iterable[Detector], network: Network) -> tuple[list[Finding], list[str]]:
-    """All findings, and sentences on what could not be looked for."""
-    findings, remarks = [], []
+def run_detectors(
+    chosen: Iterable[Detector], network: Network, allowed: Callable[[Finding], object] = lambda finding: False
+) -> tuple[list[Finding], list[str]]:
+    """All findings, and sentences on what could not be looked for. No detector builds on an ``allowed`` finding."""
+    findings: list[Finding] = []
+    remarks: list[str] = []
     for detector in chosen:
         if network.kinds.keys().isdisjoint(detector.needs):
             continue
+        if detector.reviews:
+            network.findings = [finding for finding in findings if not allowed(finding)]
         try:
             findings += [_within(network.period, finding) for finding in detector.detect(network)]
             remarks += detector.blind_spots(network)

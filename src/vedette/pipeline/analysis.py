@@ -17,6 +17,7 @@ from vedette.correlate.lattice import Lattice
 from vedette.correlate.policy import TaintPolicy
 from vedette.detect.detector import Detector
 from vedette.detect.registry import detectors, run_detectors
+from vedette.detect.rules import Sigma, Signatures
 from vedette.knowledge.advice import advise
 from vedette.model.findings import Finding
 from vedette.model.settings import Settings
@@ -60,10 +61,10 @@ class Analysis:
     def conclude(self, summaries: Summaries, events: Select, files: pl.DataFrame, recall: Recall = list) -> Case:
         """The case that the merged ``summaries`` amount to. ``recall`` adds findings whose events are gone."""
         network = Network(summaries, events, self.home, self.assets, self.baseline)
-        findings, remarks = run_detectors(self.detectors, network)
-        surveyed = survey(network, remarks)
         today = datetime.now(UTC).date()
         allowed = AllowList([*self.allow, *(own_rules(self.out) if self.out else [])], today)
+        findings, remarks = run_detectors(self.detectors, network, allowed.covering)
+        surveyed = survey(network, remarks)
         shown, suppressed = [], []
         for finding in recall(findings):
             (suppressed if allowed.covering(finding) else shown).append(finding)
@@ -87,4 +88,9 @@ def _optional_detectors(settings: Settings) -> list[Detector]:
         from vedette.readers.indicators import read_indicators
 
         chosen.append(Intel(read_indicators(settings.intel)))
+    if settings.rules:
+        from vedette.pipeline.rules import load_rules
+
+        rules = load_rules(settings.rules)
+        chosen += [Sigma(rules.sigma, rules.unusable), Signatures(rules.signatures)]
     return chosen

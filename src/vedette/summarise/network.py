@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import polars as pl
 
 from vedette.model.events import ADDRESS
+from vedette.model.findings import Finding
 from vedette.summarise import machines
 from vedette.summarise.addresses import LINK_LOCAL, NOBODY, PRIVATE, Subnet, numbers, within
 from vedette.summarise.home import infer_home
@@ -53,6 +54,8 @@ class Network:
         self.summaries = summaries
         self.events = events
         self.baseline = baseline or {}
+        #: What the detectors before the running one have found, less what the user allows.
+        self.findings: list[Finding] = []
         self._given_home = list(home)
         self._assets = assets or {}
         self._views: dict[Callable[..., Any], Any] = {}
