@@ -10,7 +10,7 @@ import polars as pl
 
 from vedette.correlate.machines import Machines, label
 from vedette.correlate.policy import TaintPolicy
-from vedette.correlate.scoring import EVERYDAY
+from vedette.correlate.scoring import EVERYDAY, is_near
 from vedette.detect.lateral_movement import ADMIN_PORTS
 from vedette.model.findings import Finding
 from vedette.summarise.network import Network
@@ -78,8 +78,10 @@ def _stated(key: str, finding: Finding, machines: Machines) -> Iterator[Contact]
         yield Contact(time, machines.key(origin, time), key, "entry", "got into", finding)
     if follows := evidence.get("follows"):
         leader = machines.key(follows["subject"], time)
+        named = [one for one in machines.get(leader, ()) if follows["signature"] in one.evidence.get("signatures", ())]
+        precursors = [one for one in named if is_near(one, finding, timedelta(hours=1))]
         # Where an alert names who caused it, timing alone does not tie it to a stranger.
-        if finding.peer is None or any(finding.subject in targets(one) for one in machines.get(leader, ())):
+        if any(finding.peer is None or finding.subject in targets(one) for one in precursors):
             yield Contact(time, leader, key, "succession", "had alerts that were followed by those of", finding)
 
 

@@ -48,11 +48,13 @@ class StageModel:
         size = len(_NAMES)
         self.moves = _life_cycle()
         seen_next = np.linalg.solve(np.eye(size) - (1 - _SEEN) * self.moves, _SEEN * self.moves)
-        counts = _PRIOR_MOVES * _between_stages(seen_next)
+        counts = np.zeros((size, size))
         for sequence in sequences:
             for before, after in pairwise(sequence):
                 counts[_NAMES.index(before), _NAMES.index(after)] += 1
-        self.transitions = _between_stages(counts)
+        # A stage that was seldom left borrows from the life cycle, and from where moves went in general.
+        general = _between_stages(_PRIOR_MOVES * _between_stages(seen_next) + counts.sum(axis=0))
+        self.transitions = _between_stages(_PRIOR_MOVES * general + counts)
         self.emissions = np.where(np.eye(size), _RIGHT, (1 - _RIGHT) / (size - 1))
         self.start = np.full(size, 1 / size)
 
@@ -69,7 +71,9 @@ class StageModel:
     def prospects(self, stages: Sequence[str]) -> list[Prospect]:
         """The likeliest stages to be seen next, given those seen so far."""
         beliefs, _ = forward(*self._observed(stages[-_MOST_STEPS:]))
-        chances = beliefs[-1] @ self.transitions
+        # Attackers go back to what they have done before, so their own stages count beside the model's moves.
+        habits = np.bincount([_NAMES.index(stage) for stage in stages[-_MOST_STEPS:]], minlength=len(_NAMES))
+        chances = 2 * _PRIOR_MOVES * beliefs[-1] @ self.transitions + habits
         chances[_NAMES.index(stages[-1])] = 0
         chances = (chances / chances.sum()).round(3)
         return [Prospect(_NAMES[at], float(chances[at])) for at in np.argsort(-chances, kind="stable")[:_PROSPECTS]]

@@ -10,7 +10,7 @@ from vedette.correlate.contacts import Contact, contacts
 from vedette.correlate.lattice import Lattice
 from vedette.correlate.machines import Machines, label
 from vedette.correlate.policy import TaintPolicy
-from vedette.correlate.scoring import EVERYDAY, NEAR, combined_score, is_near, strength
+from vedette.correlate.scoring import EVERYDAY, NEAR, TELLING, combined_score, is_near, strength
 from vedette.correlate.stories import told
 from vedette.correlate.taint import Spread, Taint, first_misdeed, hops, own_deeds
 from vedette.model.findings import Finding, Incident
@@ -19,8 +19,7 @@ from vedette.model.survey import Survey
 from vedette.model.text import plural
 from vedette.summarise.network import Network
 
-#: An alert of this score belongs to its machine's story for a day around, and a weaker one only close to those.
-_TELLING = 0.3
+#: A telling alert belongs to its machine's story for a day around, and a weaker one only this close to those.
 _CLOSE = timedelta(minutes=30)
 #: Of the alerts that an attack sets off elsewhere, its incident takes this many per machine and per signature.
 _EXAMPLES = 2
@@ -40,9 +39,11 @@ def correlate(
     policy, findings = policy or TaintPolicy(), sorted(findings, key=strength)
     chatter = [finding for finding in findings if _is_routine(finding)]
     machines = Machines((finding for finding in findings if not _is_routine(finding)), survey)
-    strays = _part_with_strays(machines, policy)
+    strays = _part_with_strays(machines, [key for key in machines if machines.score(key) > policy.least_score])
     taint, links = Taint(machines, policy), contacts(machines, network, policy)
     spreads = taint.spreads(links)
+    joined = [key for spread in spreads if len(spread.keys) > 1 for key in spread.keys]
+    strays |= _part_with_strays(machines, [key for key in joined if key not in taint.suspect and key not in strays])
     context = _take_context(machines, spreads, links, taint.suspect)
 
     incidents, passing = [routine(chatter)] if chatter else [], []
@@ -66,21 +67,28 @@ def _is_routine(finding: Finding) -> bool:
     return finding.evidence.get("background") == "routine"
 
 
-def _part_with_strays(machines: Machines, policy: TaintPolicy) -> dict[str, list[Finding]]:
-    """Take from each suspect the weak alerts that have nothing to do with its story, and return them."""
+def _part_with_strays(machines: Machines, keys: Sequence[str]) -> dict[str, list[Finding]]:
+    """Take from each of these machines the weak alerts that have nothing to do with its story, and return them."""
     strays = {}
-    for key, findings in machines.items():
-        if machines.score(key) <= policy.least_score:
-            continue
+    for key in keys:
+        findings = machines[key]
         strong = [one for one in findings if one.score >= Severity.MEDIUM.floor] or findings[:1]
-        telling = [one for one in findings if one.score >= _TELLING and any(is_near(one, it, NEAR) for it in strong)]
+        telling = [one for one in findings if one.score >= TELLING and any(is_near(one, it, NEAR) for it in strong)]
+        # Whatever happens is close to something that goes on for days.
+        brief = [one for one in (*strong, *telling) if one.end - one.start <= NEAR / 4]
+        core = {id(one) for one in (*strong, *telling)}
         belongs = [
-            one.detector != "alert" or any(is_near(one, it, _CLOSE) for it in (*strong, *telling)) for one in findings
+            one.detector != "alert" or id(one) in core or any(is_near(one, it, _reach(one)) for it in brief)
+            for one in findings
         ]
         if not all(belongs):
             machines[key] = [one for one, kept in zip(findings, belongs, strict=True) if kept]
             strays[key] = [one for one, kept in zip(findings, belongs, strict=True) if not kept]
     return strays
+
+
+def _reach(finding: Finding) -> timedelta:
+    return _CLOSE * (4 if finding.score > EVERYDAY else 1)
 
 
 def _take_context(
@@ -95,9 +103,9 @@ def _take_context(
     ]
     context, taken = defaultdict(list), Counter[tuple[str, str]]()
     for link, finding in sorted(set_off, key=lambda pair: strength(pair[1])):
-        quotas = [(link.source, link.target), (link.source, finding.evidence["signatures"][0])]
-        if all(taken[quota] < _EXAMPLES for quota in quotas):
-            taken.update(quotas)
+        place, kind = (link.source, link.target), (link.source, finding.evidence["signatures"][0])
+        if max(taken[place], taken[kind]) < _EXAMPLES:
+            taken.update([place, kind])
             machines[link.target] = [one for one in machines[link.target] if one is not finding]
             context[link.source].append(finding)
     return context
@@ -114,7 +122,9 @@ def _incident(spread: Spread, machines: Machines, context: list[Finding]) -> Inc
     addresses = [label(key) for key in named]
     suspects = list(dict.fromkeys([*addresses, *(one.subject for one in own if ":" in one.subject)]))
     others = addresses[1] if len(addresses) == 2 else plural(len(addresses) - 1, "other host")
-    title = f"{addresses[0]} {deeds(machines[named[0]])}" + (f"; it spread to {others}." if len(named) > 1 else ".")
+    moved = any(contact.carrier != "succession" for contact in spread.contacts)
+    ending = "." if len(named) == 1 else f"; it spread to {others}." if moved else f"; the alerts also name {others}."
+    title = f"{addresses[0]} {deeds(machines[named[0]])}{ending}"
     names = [*named, *keys, *suspects[len(named) :]]
     return replace(assemble(names, title, suspects, findings, combined_score(own)), path=path)
 

@@ -8,6 +8,8 @@ from vedette.model.findings import Finding
 
 #: What a finding scores up to here is everyday oddness, and supports nothing.
 EVERYDAY = 0.2
+#: From here on it says something of its own.
+TELLING = 0.3
 #: Only findings this close in time support each other, so that watching for longer does not pile up evidence.
 NEAR = timedelta(hours=24)
 _SUPPORTERS = 4
@@ -37,14 +39,18 @@ def _supported(lead: Finding, findings: Sequence[Finding]) -> float:
             break
         if is_near(finding, lead, NEAR) and all(_independent(finding, other) for other in witnesses):
             witnesses.append(finding)
-    # A second oddity of the same stage is often the same harmless program again, and counts half.
     support = [
-        max(0.0, finding.score - EVERYDAY) / (1 - EVERYDAY) / (2 if finding.stage == lead.stage else 1)
+        max(0.0, finding.score - EVERYDAY) / (1 - EVERYDAY) / (2 if _alike(finding, lead) else 1)
         for finding in witnesses[1:]
     ]
     if len({finding.stage for finding in witnesses if finding.score > EVERYDAY}) >= _STORY_STAGES:
         support.append(_STORY)
     return 1 - (1 - lead.score) * prod(1 - share for share in support)
+
+
+def _alike(one: Finding, other: Finding) -> bool:
+    """A second oddity of the same stage is often the same harmless program again, unless another sensor saw it."""
+    return one.stage == other.stage and one.evidence.get("sensor") == other.evidence.get("sensor")
 
 
 def _independent(one: Finding, other: Finding) -> bool:

@@ -12,7 +12,7 @@ from datetime import datetime, timedelta
 from vedette.correlate.contacts import Contact
 from vedette.correlate.machines import Machines, label
 from vedette.correlate.policy import CARRIERS, TaintPolicy
-from vedette.correlate.scoring import EVERYDAY, combined_score
+from vedette.correlate.scoring import EVERYDAY, TELLING, combined_score
 from vedette.model.findings import Finding
 from vedette.model.story import Hop
 
@@ -70,7 +70,7 @@ class Taint:
             case "succession":
                 assert finding
                 both = source in self.suspect and target in self.suspect and finding.score > self.policy.least_score
-                return both or (finding.evidence["follows"]["learned"] and finding.score > EVERYDAY)
+                return both or (finding.evidence["follows"]["learned"] and finding.score >= TELLING)
             case "entry":
                 return source in self.suspect and self._misbehaves(contact)
             case "attack" if source not in self.suspect:

@@ -1,7 +1,7 @@
 """An incident's story in words: the path from the first foothold, its course, its dangers and its outlook."""
 
-from vedette.correlate.scoring import EVERYDAY
-from vedette.model.findings import Incident
+from vedette.correlate.scoring import EVERYDAY, TELLING
+from vedette.model.findings import Finding, Incident
 from vedette.model.story import Concept, Hop
 
 _MOST_HOPS, _MOST_STEPS, _MOST_CONCEPTS, _MOST_EXPOSED = 25, 12, 3, 5
@@ -27,19 +27,22 @@ def story_sections(incident: Incident) -> dict[str, list[Line]]:
 
 
 def _path(incident: Incident) -> list[Line]:
-    """The hops, and the first sound deed of each subject, in order of time."""
+    """The hops, and the strongest deed of each subject in each stage, in order of time."""
     if not incident.course:
         return []
-    sound = [one for one in incident.findings if one.score > EVERYDAY and one.deed and "follows" not in one.evidence]
-    firsts = {
-        one.subject: one for one in sorted(sound or incident.findings[:1], key=lambda one: one.start, reverse=True)
-    }
+    sound = [one for one in incident.findings if one.score > EVERYDAY and one.deed and not _is_context(one)]
+    strongest = {(one.subject, one.stage): one for one in reversed(sound)}
     shown = {id(incident.findings[hop.finding]) for hop in incident.path if hop.finding is not None}
-    steps = [(hop.time, _hop(hop)) for hop in incident.path[:_MOST_HOPS]]
-    steps += [(one.start, f"{one.subject} {one.deed}") for one in firsts.values() if id(one) not in shown]
+    steps = [(hop.time, _hop(hop)) for hop in incident.path]
+    steps += [(one.start, f"{one.subject} {one.deed}") for one in strongest.values() if id(one) not in shown]
     lines = [(f"{time:{_TIME}}", text) for time, text in sorted(steps, key=lambda step: step[0])]
-    more = len(incident.path) - _MOST_HOPS
-    return [*lines, ("", f"and {more:,} more; --format jsonl lists all")] if more > 0 else lines
+    more = len(lines) - _MOST_HOPS
+    return [*lines[:_MOST_HOPS], ("", f"and {more:,} more; --format jsonl lists all")] if more > 0 else lines
+
+
+def _is_context(finding: Finding) -> bool:
+    """Whether it is an alert that only accompanied another."""
+    return "follows" in finding.evidence and finding.score < TELLING
 
 
 def _hop(hop: Hop) -> str:

@@ -1,5 +1,6 @@
 """The findings that alerts amount to."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -135,9 +136,8 @@ def _deed(row: Row) -> str:
         return {"reconnaissance": "is scanned", "credential-access": "has its passwords guessed"}.get(
             meaning.stage, "is attacked"
         )
-    if not row["peer"]:
-        return meaning.deed
-    return f"{meaning.deed} ({'against' if 'attacker' in row['role'] else 'with'} {row['peer']})"
+    peer = row["peer"] and row["peer"] + " and others" * (len(row["peers"]) > 1 and "attacker" in row["role"])
+    return re.sub(r"\[(.*)]", lambda optional: optional[1].format(peer) if peer else "", meaning.deed)
 
 
 def _said(row: Row, peers: list[str]) -> str:

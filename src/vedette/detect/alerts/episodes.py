@@ -13,6 +13,8 @@ col = pl.col
 #: One signature about one subject.
 STREAM = ("signature", "subject")
 _SLOTS_A_DAY = 86_400 // SLOT_SECONDS
+#: Of a group with one row a day: on how many days it was seen. What merely runs past the end of a day counts once.
+_DAYS = pl.min_horizontal(pl.len(), (col("end").max() - col("start").min()).dt.total_hours() // 12 + 1)
 #: A stream that is silent for longer than this many slots begins a new episode.
 _GAP = 3
 #: Rows of one stream hardly ever differ in these. Where they do, the choice must not depend on their order.
@@ -51,14 +53,14 @@ def _slots(alerts: pl.DataFrame) -> pl.DataFrame:
         .agg(*SPAN, pl.max("severity", "outsider"), *_KINDS)
         .with_columns(day=(col("slot") - col("slot").min()) // _SLOTS_A_DAY)
     )
-    daily = slots.group_by(*STREAM, "day").agg(pl.sum("count"), peak=pl.max("count"), slots=pl.len())
+    daily = slots.group_by(*STREAM, "day").agg(*SPAN, peak=pl.max("count"), slots=pl.len())
     full_day = (col("slots") >= 0.9 * _SLOTS_A_DAY) & (col("count") >= _RELENTLESS)
-    streams = daily.group_by(STREAM).agg(days=pl.len(), relentless=full_day.any())
+    streams = daily.group_by(STREAM).agg(days=_DAYS, relentless=full_day.any())
     streams = streams.with_columns(
         other_days=col("days").sum().over("signature") - col("days"), subjects=pl.len().over("signature")
     )
-    peaks = daily.group_by("signature", "day").agg(pl.max("peak"))
-    usual_peak = pl.when(pl.len() > 1).then(col("peak").quantile(0.5, "lower"))
+    peaks = daily.group_by("signature", "day").agg(*SPAN, pl.max("peak"))
+    usual_peak = pl.when(_DAYS > 1).then(col("peak").quantile(0.5, "lower"))
     signatures = (
         slots.group_by("signature")
         .agg(hours=(col("slot") * SLOT_SECONDS // 3600).n_unique(), middle=col("count").median())
@@ -91,7 +93,7 @@ def _scored(runs: pl.DataFrame, network: Network) -> pl.DataFrame:
         .otherwise(1 / (1 + (col("days") - 1) / 2 + col("other_days") / 10))
     )
     score = pl.when(col("surge") & (trait("weight") > 0.1)).then(weight + _SURGE_BONUS).otherwise(weight * rarity)
-    tunnel = col("relentless") & (col("meaning") == "odd-lookup") & (col("subjects") < crowd)
+    tunnel = col("relentless") & (col("meaning") == "lookup") & (col("subjects") < crowd)
     score = pl.when(tunnel).then(_TUNNEL).otherwise(score)
     runs = runs.with_columns(score=score, relentless=tunnel, passing=_is_passing())
     excused = col("passing") | network.has_role("subject", "scanner") & (trait("side") == "source")

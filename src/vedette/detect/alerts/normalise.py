@@ -47,6 +47,8 @@ def _is_turned(alerts: pl.DataFrame, network: Network) -> pl.Expr:
     """Whether the destination, and not the source, is behind the alert."""
     attacks = alerts.filter(col("side") == "source").select("src_ip", "dst_ip").drop_nulls().unique()
     was_attacked = pl.struct(src_ip="dst_ip", dst_ip="src_ip").is_in(attacks.to_struct().implode())
+    attackers = attacks["src_ip"].unique().implode()
+    was_attacked |= col("dst_ip").is_in(attackers) & ~col("src_ip").is_in(attackers)
     inward = network.is_home("dst_ip") & ~network.is_home("src_ip")
     refusal = col("meaning").is_in(["guessing", "failure"]) & col("from_service")
     turned = (

@@ -1,7 +1,7 @@
 """Correlating: which episodes follow which more often than chance would have it.
 
-In this pseudo-Bayesian correlation (Parrend et al., 2018, section 4.1.2) the probability of an alert given a precursor is
-counted from the alerts themselves, and compared with its probability at any other time.
+In this pseudo-Bayesian correlation (Parrend et al., 2018, section 4.1.2) the probability of an alert given a
+precursor is counted from the alerts themselves, and compared with its probability at any other time.
 """
 
 from datetime import timedelta
@@ -12,14 +12,15 @@ col = pl.col
 
 #: Two sensors' clocks may differ by this much.
 SKEW = timedelta(seconds=90)
-_WINDOW = timedelta(minutes=15)
+#: An episode may coincide with one that ended this long before; a learned link is as quick as ``_SOON``.
+_WINDOW, _SOON = timedelta(minutes=30), timedelta(minutes=10)
 #: An episode of this score may have consequences.
 _LEADING = 0.3
 _MOST_LEADERS, _MOST_ONSETS = 300, 200
 #: A learned link has been seen this often, has this probability, and is this many times likelier than chance.
-_SEEN, _LIKELY, _LIFT = 3, 0.5, 10
+_SEEN, _LIKELY, _LIFT = 3, 0.5, 8
 #: A single coincidence is kept if its chance is below this, as long as no more than a few are expected in all.
-_CHANCE, _EXPECTED = 0.05, 2.0
+_CHANCE, _EXPECTED = 0.1, 4.0
 
 
 def with_precursors(episodes: pl.DataFrame, period: timedelta) -> pl.DataFrame:
@@ -29,8 +30,9 @@ def with_precursors(episodes: pl.DataFrame, period: timedelta) -> pl.DataFrame:
     and ``probability`` that in the window after the leader's signature.
     """
     windows = max(period / _WINDOW, 1)
+    occupied = (col("end") - col("start")).dt.total_seconds() // _WINDOW.seconds + 1
     episodes = episodes.with_columns(
-        chance=1 - (pl.len().over("signature", "subject") / -windows).exp(),
+        chance=1 - (occupied.sum().over("signature", "subject") / -windows).exp(),
         anywhere=1 - (_window("start").n_unique().over("signature") / -windows).exp(),
         standing=col("score").filter(col("score") >= _LEADING).sum().over("subject").round(3),
     )
@@ -56,15 +58,19 @@ def _near(leaders: pl.DataFrame, episodes: pl.DataFrame) -> pl.DataFrame:
         first="signature",
         leading="subject",
         lead_standing="standing",
+        steady="relentless",
         opens=col("start") - SKEW,
-        closes=pl.min_horizontal(col("end"), col("start") + 4 * _WINDOW) + _WINDOW,
+        closes=pl.min_horizontal(col("end"), col("start") + 2 * _WINDOW) + _WINDOW,
     )
     spans = spans.with_columns(window=pl.int_ranges(_window("opens"), _window("closes") + 1)).explode("window")
-    starts = episodes.filter(col("chance") <= 4 * _CHANCE).with_columns(window=_window("start"))
+    starts = episodes.with_columns(window=_window("start"))
     # The rarest are enough, and keep the join small however many alerts a window holds.
     starts = starts.filter(pl.int_range(pl.len()).over("window", order_by=["chance", "number"]) < _MOST_ONSETS)
     return starts.join(spans, on="window").filter(
-        col("start").is_between("opens", "closes"), col("number") != col("leader")
+        col("start").is_between("opens", "closes"),
+        col("number") != col("leader"),
+        # What never pauses has no moment to coincide with, except in the eyes of a second sensor.
+        ~col("steady") | (col("signature") == col("first")),
     )
 
 
@@ -84,9 +90,9 @@ def _successions(episodes: pl.DataFrame, pairs: pl.DataFrame, windows: float) ->
         check_sortedness=False,
     )  # fmt: skip
     counted = after.group_by("first", "signature").agg(
-        pl.max("trials", "onsets"), seen=(col("start") <= col("began") + _WINDOW).sum()
+        pl.max("trials", "onsets"), seen=(col("start") <= col("began") + _SOON).sum()
     )
-    prior = 1 - (-col("onsets").cast(pl.Float64) / windows).exp()
+    prior = 1 - (-col("onsets").cast(pl.Float64) * (_SOON / _WINDOW) / windows).exp()
     # The mean of a beta posterior whose prior, worth one observation, is chance itself.
     posterior = (col("seen") + prior) / (col("trials") + 1)
     learned = (col("seen") >= _SEEN) & (posterior >= _LIKELY) & (posterior >= _LIFT * prior)
