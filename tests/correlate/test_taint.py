@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 
 from tests.builders import HOST, PEER, events, finding, flows, hosts, network, survey
@@ -76,5 +78,5 @@ def test_a_process_is_traced_back_through_its_parents_and_its_file():
     flagged = finding("rule", subject="desk", peer=PEER, hour=1, process_id="4")
     (incident,) = incidents(flagged, seen=network(log))
     chain = ["desk", "mail.exe (2)", r"c:\temp\BILL.exe", "bill.exe (3)", "cmd.exe (4)"]
-    assert route(incident) == list(zip(chain, chain[1:], strict=False))
+    assert route(incident) == list(pairwise(chain))
     assert route(incidents(flagged, seen=network(log), follow=["process"])[0])[0] == ("desk", "bill.exe (3)")

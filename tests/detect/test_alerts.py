@@ -63,6 +63,16 @@ def test_repeats_become_one_finding_with_a_stage_and_a_technique(signature, stag
     assert finding.evidence["signatures"] == [signature]
 
 
+def test_a_flood_is_one_finding():
+    assert [one.count for one in hunted(attack(SCAN, 3000, at=590, every=1, src_ip=HOST))[0].findings] == [3000]
+
+
+def test_what_is_left_out_of_too_many_findings_is_said():
+    infected = [f"10.0.{number // 200}.{number % 200 + 1}" for number in range(750)]
+    seen = network(alerts(MALWARE, src_ip=infected, dst_ip=PEER, every=1), summaries=DETECTORS[0].summaries)
+    assert "50 more" in next(DETECTORS[0].blind_spots(seen))
+
+
 def test_the_sensors_own_stage_and_technique_hold():
     (incident,) = hunted(attack(EXPLOIT, stage="lateral-movement", technique="T1210"))
     assert (incident.findings[0].stage, incident.findings[0].technique) == ("lateral-movement", "T1210")
@@ -84,6 +94,7 @@ def test_a_reply_accuses_whoever_it_went_to():
 def test_malware_accuses_the_host_at_home_even_after_a_week(ends):
     (incident,) = raised(alerts(MALWARE, 7 * 24, every=HOUR, src_port=50000, dst_port=50001, **ends))
     assert (incident.suspects, incident.peers) == ([HOST], [PEER])
+    assert [finding.count for finding in incident.findings] == [7 * 24]
 
 
 def test_a_malicious_look_up_names_the_domain_and_not_the_resolver():

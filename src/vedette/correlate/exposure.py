@@ -22,7 +22,7 @@ def exposed(incident: Incident, machines: Machines, network: Network | None, pol
     """Those entered, those open to its accounts or its hosts, then those attacked. Never a suspect or an outsider."""
     sound = [finding for finding in incident.findings if finding.score > EVERYDAY]
     found = [(one.evidence["entered"], f"entered from {one.subject}") for one in sound if one.evidence.get("entered")]
-    if network and incident.raised:
+    if network and incident.raised and network.kinds.keys() & {"flow", "auth"}:
         users = {name for finding in sound for name in accounts(finding)} - set(policy.stop_accounts)
         found += _open_to(incident.suspects, sorted(users), network)
     found += [(name, f"a target of {one.subject} ({one.stage})") for one in sound for name in targets(one)]

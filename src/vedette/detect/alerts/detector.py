@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from vedette.detect.alerts.details import MOST_NAMED, PARTIES, detailed, looked_up
-from vedette.detect.alerts.episodes import STREAM, episodes
+from vedette.detect.alerts.episodes import STREAM, collapsed, episodes
 from vedette.detect.alerts.meanings import MEANINGS, UNREADABLE, trait
 from vedette.detect.alerts.normalise import normalised
 from vedette.detect.alerts.routine import OTHERS, routine
@@ -37,39 +37,36 @@ class Alerts(Detector):
     summaries = (ALERTS,)
 
     def detect(self, network: Network) -> Iterator[Finding]:
-        alerts = normalised(network)
-        ordered = episodes(alerts, network).sort(
-            -col("score"), "subjects", -col("count").cast(pl.Int64), "start", *STREAM
-        )
-        linked = with_precursors(ordered.with_row_index("number"), network.period[1] - network.period[0])
-        # An exploit that few others try may turn out to be how a host was entered.
-        suspicious = col("passing") & (trait("stage") == "initial-access") & (col("subjects") <= 2)
-        told = (
-            (col("score") > ROUTINE) | col("leader").is_not_null() | suspicious | (col("hours") <= 1) & ~col("passing")
-        )
-        linked = linked.with_columns(told=told & (told.cum_sum() <= _MOST_EPISODES))
-
-        rows = {row["number"]: row for row in detailed(linked.filter("told"), alerts).iter_rows(named=True)}
-        names = looked_up(network, list(rows.values()))
-        for row in rows.values():
-            yield self._episode(row, rows.get(row["leader"]), names.get(row["number"], []))
-        for row in routine(linked.filter(~col("told")), alerts).iter_rows(named=True):
+        alerts, ranked = network.view(normalised), network.view(_ranked)
+        rows = list(detailed(collapsed(ranked.filter("told")).head(_MOST_EPISODES), alerts).iter_rows(named=True))
+        names = looked_up(network, rows)
+        for row in rows:
+            yield self._episode(row, names.get(row["number"], []))
+        for row in routine(ranked.filter(~col("told")), alerts).iter_rows(named=True):
             yield self._routine(row)
 
-    def _episode(self, row: Row, leader: Row | None, names: list[str]) -> Finding:
+    def blind_spots(self, network: Network) -> Iterator[str]:
+        left = collapsed(network.view(_ranked).filter("told")).slice(_MOST_EPISODES).filter(col("score") > ROUTINE)
+        if left.height:
+            yield (
+                f"Only the {_MOST_EPISODES} strongest runs of alerts became findings; {left.height:,} more, with scores "
+                f"up to {left.select(pl.max('score')).item():.2f}, did not. Hunt a shorter period to see them."
+            )
+
+    def _episode(self, row: Row, names: list[str]) -> Finding:
         meaning = MEANINGS[row["meaning"]]
         peers = names or row["peers"]
         if row["relentless"] and 0 < len(names) < MOST_NAMED:  # a tunnel never asks for the same few names
             row = {**row, "score": ROUTINE}
         summary = f"{_said(row, peers)} {_why(row)}"
         follows = None
-        if leader:
-            follows = {"subject": leader["subject"], "signature": leader["signature"], "learned": row["learned"]}
+        if row["first"]:
+            follows = {"subject": row["leading"], "signature": row["first"], "learned": row["learned"]}
             follows |= {"chance": round(row["chance"], 4), "probability": round(row["probability"] or 0, 2) or None}
             if row["learned"]:
-                summary += f" It follows '{leader['signature']}' {row['probability']:.0%} of the time."
-            elif leader["subject"] != row["subject"]:
-                summary += f" It coincides with '{leader['signature']}' about {leader['subject']}."
+                summary += f" It follows '{row['first']}' {row['probability']:.0%} of the time."
+            elif row["leading"] != row["subject"]:
+                summary += f" It coincides with '{row['first']}' about {row['leading']}."
         return self._finding(
             {**row, "peer": peers[0] if peers else None},
             summary,
@@ -82,11 +79,11 @@ class Alerts(Detector):
         )
 
     def _routine(self, row: Row) -> Finding:
-        where = plural(row["subjects"], "other host") if row["subject"] == OTHERS else row["subject"]
+        where = plural(row["sources"], "other host") if row["subject"] == OTHERS else row["subject"]
         summary = f"{plural(row['count'], 'alert')} '{row['signature']}' about {where}, which is routine here."
         background = _service(row) if row["passing"] else "routine"
-        peer = row["peers"][0] if len(row["peers"]) == 1 else None
-        return self._finding({**row, "peer": peer}, summary, background=background, sources=row["subjects"])
+        peer = row["peers"][0] if len(row["peers"]) == row["sources"] == 1 else None
+        return self._finding({**row, "peer": peer}, summary, background=background, sources=row["sources"])
 
     def _finding(self, row: Row, summary: str, **more: Any) -> Finding:
         meaning = MEANINGS[row["meaning"]]
@@ -110,6 +107,19 @@ class Alerts(Detector):
         )  # fmt: skip
 
 
+def _ranked(network: Network) -> pl.DataFrame:
+    """The episodes, numbered from the strongest, and whether each is ``told`` or only counted as routine."""
+    ordered = episodes(network.view(normalised), network).sort(
+        -col("score"), "subjects", -col("count").cast(pl.Int64), "start", *STREAM
+    )
+    linked = with_precursors(ordered.with_row_index("number"), network.period[1] - network.period[0])
+    # An exploit that few others try may turn out to be how a host was entered.
+    suspicious = col("passing") & (trait("stage") == "initial-access") & (col("subjects") <= 2)
+    minor = col("first").is_not_null() | suspicious | (col("hours") <= 1) & ~col("passing")
+    minor &= col("score") <= ROUTINE
+    return linked.with_columns(told=(col("score") > ROUTINE) | minor & (minor.cum_sum() <= _MOST_EPISODES // 2))
+
+
 def _classified(row: Row) -> tuple[str, str]:
     """The stage and technique: the sensor's own if it states them. Wazuh's loose tags yield to a readable name."""
     meaning = MEANINGS[row["meaning"]]
@@ -125,7 +135,7 @@ def _service(row: Row) -> str:
 
 
 def _selection(row: Row) -> dict[str, str]:
-    return next(({name: row["subject"]} for name in PARTIES if row[f"is_{name}"]), {})
+    return next(({name: row["subject"]} for name in PARTIES if row[f"is_{name}"] and row["subject"] != OTHERS), {})
 
 
 def _deed(row: Row) -> str:

@@ -22,6 +22,7 @@ _KINDS = (pl.min("meaning"), col("attacked", "local").all())
 #: A surge is this many alerts in a slot, and this many times what the signature usually gives.
 _SURGE, _SURGE_FACTOR = 100, 10
 _SURGE_BONUS = 0.2
+_STRONG, _MOST_REPEATS = 0.3, 4
 #: This many doubtful look-ups in a day, without a pause and from hardly any other host, may be a tunnel.
 _RELENTLESS, _TUNNEL = 2000, 0.5
 #: A signature about this many subjects, hour after hour, describes the network and not an attack.
@@ -32,17 +33,30 @@ _PASSERS_BY, _DETERMINED = 5, 6
 
 def episodes(alerts: pl.DataFrame, network: Network) -> pl.DataFrame:
     """One row per run of one signature about one subject, with its ``score`` and what that rests on."""
-    slots = _slots(alerts)
-    new = (
-        pl.any_horizontal(col(name) != col(name).shift() for name in (*STREAM, "surge")) | (col("slot").diff() > _GAP)
-    ).fill_null(True)
+    streams = [col(name).to_physical() for name in STREAM]
+    slots = _slots(alerts).sort(*streams, "slot")
+    # A surge begins and ends within a slot, so it takes in the slots on either side.
+    edges = [col("surge").shift(step) & _continues(step) & (col("slot").diff(step) == step) for step in (1, -1)]
+    slots = slots.with_columns(surge=pl.any_horizontal("surge", *edges).fill_null(False))
+    new = (~_continues(1) | (col("surge") != col("surge").shift()) | (col("slot").diff() > _GAP)).fill_null(True)
     runs = (
-        slots.sort(*(col(name).to_physical() for name in STREAM), "surge", "slot")
-        .group_by(*STREAM, "surge", episode=new.cum_sum())
+        slots.group_by(*STREAM, "surge", episode=new.cum_sum())
         .agg(*SPAN, pl.max("severity", "outsider", "days", "relentless", "other_days", "subjects", "hours"), *_KINDS)
         .drop("episode")
     )
     return _scored(runs, network)
+
+
+def collapsed(told: pl.DataFrame) -> pl.DataFrame:
+    """Many strong episodes of one stream as one, as when malware calls home every hour."""
+    strong = col("score") >= _STRONG
+    repeats = strong & (strong.sum().over(*STREAM, "surge") > _MOST_REPEATS)
+    groups = told.group_by(*STREAM, "surge", alone=pl.when(~repeats).then("number"), maintain_order=True)
+    return groups.agg(*SPAN, pl.exclude("count", "start", "end").first()).drop("alone")
+
+
+def _continues(step: int) -> pl.Expr:
+    return pl.all_horizontal(col(name) == col(name).shift(step) for name in STREAM)
 
 
 def _slots(alerts: pl.DataFrame) -> pl.DataFrame:

@@ -70,8 +70,9 @@ _READABLE = [
          r"(database|signatures?|definitions?) (update|reload)|package manage|captureloss|packetfilter"
          r"|log file rotated|agent (started|connected|stopped|disconnected)|(server|manager) started|not suspicious"),
         ("protocol", "T1001", 0.1, "breaks a protocol's rules",
-         r"suricata (stream|tls|http2?|smtp|dns|tcp|udp|ipv[46]|icmp|applayer|smb|quic|frag|ssh|ike)|invalid_server_cert"
-         r"|certificate_(expire|not_valid)|protocoldetector|ssl::|weird::|\((http_inspect|stream_tcp|spp_\w+)\)"),
+         r"suricata (stream|tls|http2?|smtp|dns|tcp|udp|ipv[46]|icmp|applayer|smb|quic|frag|ssh|ike)"
+         r"|invalid_server_cert|certificate_(expire|not_valid)|protocoldetector|ssl::|weird::"
+         r"|\((http_inspect|stream_tcp|spp_\w+)\)"),
         ("lookup", "T1071.004", 0.15, "looks up doubtful names[ such as {}]",
          r"\bet (info|dns|policy|hunting) .*(query|lookup|domain|tld)"),
         ("download", "T1105", 0.3, "downloads a program[ from {}]",
@@ -88,8 +89,8 @@ _READABLE = [
          r"brute.?forc|password.?(guess|spray)|\bhydra\b|(multiple|repeated|many)[^|]*(fail|invalid)"
          r"|authentication_failures"),
         ("failure", "T1110", 0.15, "fails to log on[ to {}]",
-         r"(log[io]n|auth\w*|password)[^|]*(fail|denied|incorrect)|(failed|invalid|non.existent) (log[io]n|password|user)"
-         r"|authentication_failed"),
+         r"(log[io]n|auth\w*|password)[^|]*(fail|denied|incorrect)|authentication_failed"
+         r"|(failed|invalid|non.existent) (log[io]n|password|user)"),
     ),
     *_meanings("initial-access", "source",
         ("injection", "T1190", 0.45, "attacks a web application[ on {}]",

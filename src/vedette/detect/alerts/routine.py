@@ -18,14 +18,13 @@ _MOST_ROUTINE = 290
 def routine(rest: pl.DataFrame, alerts: pl.DataFrame) -> pl.DataFrame:
     """All else, as one row for each of a signature's busiest subjects and one for its others."""
     traits = (pl.min("meaning", "score"), pl.max("severity"), col("passing", "attacked").all())
-    streams = rest.group_by(STREAM).agg(*SPAN, *traits).sort(-col("count").cast(pl.Int64), *STREAM)
+    streams = rest.group_by(STREAM).agg(*SPAN, *traits).sort(-col("count").cast(pl.Int64), "start", *STREAM)
     named = pl.int_range(pl.len()).over("signature") < _ROUTINE_SUBJECTS
     streams = streams.with_columns(shown=pl.when(named).then("subject").otherwise(pl.lit(OTHERS)))
-    merged = streams.group_by("signature", "shown").agg(*SPAN, *traits, subjects=pl.len())
+    merged = streams.group_by("signature", "shown").agg(*SPAN, *traits, sources=pl.len())
     merged = merged.sort(-col("count").cast(pl.Int64), "signature", "shown").head(_MOST_ROUTINE)
-    behind = alerts.join(streams.select(*STREAM, "shown"), on=STREAM).join(
-        merged, on=["signature", "shown"], how="semi"
-    )
+    examples = streams.unique(["signature", "shown"], keep="first").join(merged, on=["signature", "shown"], how="semi")
+    behind = alerts.join(examples.select(*STREAM, "shown"), on=STREAM)
     found = behind.group_by("signature", "shown").agg(details())
     merged = merged.join(found, on=["signature", "shown"], maintain_order="left")
     return merged.rename({"shown": "subject"}).with_columns(col("score").clip(0, ROUTINE))

@@ -24,7 +24,7 @@ _CHANCE, _EXPECTED = 0.1, 4.0
 
 
 def with_precursors(episodes: pl.DataFrame, period: timedelta) -> pl.DataFrame:
-    """Add the ``number`` of the ``leader`` that each episode follows, if any, and the odds of that.
+    """Add the signature (``first``) and subject (``leading``) that each episode follows, if any, and the odds.
 
     ``episodes`` are numbered, strongest first. ``chance`` is the probability of such an episode in any window,
     and ``probability`` that in the window after the leader's signature.
@@ -40,13 +40,14 @@ def with_precursors(episodes: pl.DataFrame, period: timedelta) -> pl.DataFrame:
     pairs = _near(leaders, episodes.filter(~col("passing"), col("meaning") != "relay"))
     pairs = pairs.join(_successions(episodes, pairs, windows), on=["first", "signature"], how="left")
     elsewhere = _is_rare_elsewhere(episodes, windows)
-    coincides = (col("chance") <= _CHANCE) & (col("subject") == col("leading")) | elsewhere
+    same_traffic = col("steady") & col("local") & (col("number") > col("leader"))
+    coincides = (col("chance") <= _CHANCE) & (col("subject") == col("leading")) | elsewhere | same_traffic
     links = (
         pairs.with_columns(col("learned").fill_null(False))
         .filter(col("learned") | coincides)
         .sort(~elsewhere, col("subject") != col("leading"), ~col("learned"), -col("lead_standing"), "leader")
         .unique("number", keep="first")
-        .select("number", "leader", "probability", "learned")
+        .select("number", "first", "leading", "probability", "learned")
     )
     return episodes.join(links, on="number", how="left", maintain_order="left")
 
@@ -105,7 +106,11 @@ def _is_rare_elsewhere(episodes: pl.DataFrame, windows: float) -> pl.Expr:
     Only an alert that does not say who caused it is linked in this way. The busier the network, the rarer it must
     be: the limit is set so that the number of links expected by chance stays small.
     """
-    anonymous = (col("attacked") | col("local")) & (col("meaning") != "relay") & (col("anywhere") <= _CHANCE)
+    anonymous = (
+        (col("attacked") | col("local"))
+        & (col("meaning") != "relay")
+        & (pl.max_horizontal("chance", "anywhere") <= _CHANCE)
+    )
     rates = episodes.filter(anonymous).group_by("chance").agg(expected=pl.len() / windows).sort("chance")
     limit = rates.filter(col("expected").cum_sum() <= _EXPECTED)["chance"].max() or 0
     equal = (col("standing") == col("lead_standing")) & (col("number") > col("leader"))
