@@ -104,6 +104,6 @@ def test_a_saved_tree_is_logged_acknowledged_and_deleted(cli, folder):
     assert "0.72" in cli("risk", "ours", "--case", folder).out
     (crossing,) = [one for one in client.get("/api/crossings").json() if one["tree"] == "ours"]
     client.put(f"/api/crossings/{crossing['id']}/acknowledgement", json={"note": "Seen"})
-    assert "(acknowledged)" in (folder / "report.html").read_text()
+    assert re.search("Acknowledged .*: Seen", (folder / "report.html").read_text())
     client.delete("/api/trees/ours")
     assert risk.trees_of(folder) == risk.scenarios()

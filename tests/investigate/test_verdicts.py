@@ -1,6 +1,7 @@
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from tests.builders import HOST, PEER, finding
 from tests.investigate.cases import HOSTILE, stored
 from vedette import risk
 from vedette.case.allow_file import parse_rule, read_allow_rules
+from vedette.case.folder import write_manifest
 from vedette.case.verdicts import is_confirmed, today
 from vedette.correlate.allow import AllowList, AllowRule, narrowest
 from vedette.pipeline import publishing
@@ -85,12 +87,12 @@ def test_two_writers_lose_no_verdict(tmp_path):
 @pytest.mark.parametrize("survived", range(4))
 def test_a_verdict_cut_short_at_any_write_leaves_a_whole_case(tmp_path, monkeypatch, survived):
     case = stored(tmp_path, [finding()])
-    writes, replace = iter(range(survived)), Path.replace
+    writes, rename = iter(range(survived)), Path.replace
 
     def dying(path, target):
         if next(writes, None) is None:
             raise KeyboardInterrupt
-        return replace(path, target)
+        return rename(path, target)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Path, "replace", dying)
@@ -153,6 +155,20 @@ def test_a_shared_suffix_or_cdn_address_is_never_allowed(tmp_path, peer, is_name
     given = vedette.verdict(tmp_path, "1", "benign")
     assert not given.case.ranked and (peer in (tmp_path / "allow.txt").read_text()) is is_named
     assert given.rules[0].covers(finding(peer=peer, hour=24), today()) is is_named
+
+
+@pytest.mark.parametrize(("severity", "left_over"), [("low", ["upload"]), ("high", ["beacon", "upload"])])
+def test_another_incident_keeps_its_id_and_if_raised_all_its_evidence(tmp_path, severity, left_over):
+    case = stored(tmp_path, [finding(score=0.9)])
+    (first,) = case.ranked
+    later = replace(
+        first, id="0123abcd", rank=2, severity=severity, findings=[finding(hour=99), finding("upload", hour=99)]
+    )
+    write_manifest(replace(case, ranked=[first, later]))
+    (left,) = vedette.verdict(tmp_path, first.id, "benign").case
+    assert left.id == later.id and [one.detector for one in left.findings] == left_over
+    undone = vedette.undo_verdict(tmp_path, first.id)
+    assert undone.findings.height == 3 and {undone.incident(one.id).id for one in (first, later)} <= set(ids(undone))
 
 
 def test_hand_written_lines_stay(tmp_path):

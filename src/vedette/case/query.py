@@ -14,7 +14,7 @@ from vedette.case.verdicts import suppressed
 from vedette.model.errors import VedetteError
 from vedette.model.events import SCHEMAS, no_events
 
-_CLOSED = {
+_CLOSED: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "allow_persistent_secrets": False,
@@ -42,7 +42,7 @@ def query(case: Case, sql: str) -> pl.DataFrame:
     for all kinds together.
     """
     try:
-        with duckdb.connect(config=dict(_CLOSED)) as database:
+        with duckdb.connect(config=_CLOSED) as database:
             _fill(database, case)
             statements = database.extract_statements(sql)
             if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:

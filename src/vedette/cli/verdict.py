@@ -54,5 +54,5 @@ def _tell(given: "vedette.Verdict", form: Format) -> None:
         remark(f"Wrote {plural(len(given.rules), 'rule')} to {folder / ALLOW_FILE}.")
         emit(pl.DataFrame({"rule": [str(rule) for rule in given.rules]}), form)
     if any("began" in dict(rule.conditions) for rule in given.rules):
-        remark("A peer that many owners share is never allowed: a rule with began= covers this one occasion only.")
+        remark("A rule with began= covers this occasion only: its peer is shared, or a raised incident has the like.")
     remark(f"To take it back: vedette verdict {folder} {incident.id} undo")

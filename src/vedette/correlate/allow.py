@@ -70,11 +70,11 @@ class AllowList:
         return next((rule for rule in rules if rule.covers(finding, self.today)), None)
 
 
-def narrowest(finding: Finding, shared: Iterable[str] = ()) -> tuple[tuple[str, str], ...]:
+def narrowest(finding: Finding, shared: Iterable[str] = (), *, once: bool = False) -> tuple[tuple[str, str], ...]:
     """The conditions that cover this behaviour of this subject, and nothing else.
 
     A peer that stands for many owners, because it is in ``shared`` or would be read as a network or a suffix, is
-    never named. The conditions then hold only for the activity that began when the finding did.
+    never named. Then, and with ``once``, the conditions hold only for the activity that began when the finding did.
     """
     if "background" in finding.evidence:
         return (("background", "yes"),)
@@ -83,6 +83,8 @@ def narrowest(finding: Finding, shared: Iterable[str] = ()) -> tuple[tuple[str, 
     fields = ["detector", "technique", "subject", "began" if is_wide else "peer", "port", "signature", "value"]
     if len(peers) >= _MANY_TARGETS and not is_wide:
         fields.remove("peer")
+    if once and not is_wide:
+        fields.append("began")
     return tuple((field, value) for field in fields for value in _values(finding, field))
 
 

@@ -6,16 +6,13 @@ from dataclasses import replace
 import polars as pl
 
 from vedette.case.case import Case, finding_id
-from vedette.case.folder import Draft, keep_ids, locked, read_summary
+from vedette.case.folder import Draft, locked, read_summary
 from vedette.case.notes import annotated, read_notes
 from vedette.case.verdicts import own_rules, today
 from vedette.correlate.allow import AllowList
 from vedette.correlate.incidents import correlate
-from vedette.correlate.lattice import Lattice
-from vedette.correlate.policy import TaintPolicy
 from vedette.knowledge.advice import advise
 from vedette.model.findings import Finding, Incident
-from vedette.model.settings import load_settings
 from vedette.report.case_report import write_report
 from vedette.risk import record_scenarios
 from vedette.summarise.addresses import parse_subnet
@@ -60,7 +57,14 @@ def settled(case: Case) -> Case:
                 loose.pop(key, None)
         else:
             broken.append(incident)
-    ranked = sorted(_rejoined(case, whole, broken, loose, hidden), key=lambda one: (-one.score, one.start, one.id))
+    # A finding that returns, and is in no incident, may belong to one about the same machine.
+    machines = {case.survey.machine(finding.subject, finding.start) for finding in loose.values()}
+    machines |= {name for finding in loose.values() for name in (finding.subject, finding.evidence.get("entered"))}
+    broken += [incident for incident in whole if not machines.isdisjoint(incident.suspects)]
+    whole = [incident for incident in whole if machines.isdisjoint(incident.suspects)]
+    loose |= {key: one for incident in broken for one in incident.findings if (key := finding_id(one)) not in hidden}
+    ranked = whole + _rejoined(case, whole + dismissed, broken, list(loose.values()))
+    ranked.sort(key=lambda incident: (-incident.score, incident.start, incident.id))
     ranked = [replace(incident, rank=rank) for rank, incident in enumerate(ranked, 1)]
     ranked = annotated(ranked, read_notes(case.folder))
     return replace(case, ranked=ranked, suppressed=list(hidden.values()), dismissed=dismissed)
@@ -79,22 +83,17 @@ def stored_network(case: Case) -> Network:
     return network
 
 
-def _rejoined(
-    case: Case, whole: list[Incident], broken: list[Incident], loose: dict[str, Finding], hidden: dict[str, Finding]
-) -> list[Incident]:
-    """The incidents, once those that lost some findings, or may gain the loose ones, are correlated again."""
+def _rejoined(case: Case, kept: list[Incident], broken: list[Incident], findings: list[Finding]) -> list[Incident]:
+    """The incidents that ``findings`` amount to, named after the ``broken`` ones that they come from."""
     assert case.folder
-    named = {name for finding in loose.values() for name in (finding.subject, finding.evidence.get("entered"))}
-    named |= {case.survey.machine(finding.subject, finding.start) for finding in loose.values()}
-    # Two incidents of one machine must not both be named after it, so they are made again together.
-    named |= {suspect for incident in broken for suspect in incident.suspects}
-    broken = broken + [incident for incident in whole if not named.isdisjoint(incident.suspects)]
-    whole = [incident for incident in whole if named.isdisjoint(incident.suspects)]
-    left = {finding_id(finding): finding for incident in broken for finding in incident.findings} | loose
-    if not left:
-        return whole
-    shown = [finding for key, finding in left.items() if key not in hidden]
-    network, settings = stored_network(case), load_settings()
-    made = correlate(shown, case.survey, network, TaintPolicy.of(settings.taint), Lattice(settings.lattice))
-    inherited = [note for incident in broken for note in incident.advice.notes if note.inherited]
-    return whole + advise(keep_ids(made, broken), network, [*inherited, *read_notes(case.folder)])
+    former = {finding_id(finding): incident for incident in broken for finding in incident.findings}
+    taken, made = {name for incident in kept for name in (incident.id, *incident.aliases)}, []
+    for incident in correlate(findings, case.survey):
+        keys = [finding_id(finding) for finding in incident.findings]
+        inherited = [name for key in keys if key in former for name in (former[key].id, *former[key].aliases)]
+        wanted = dict.fromkeys(inherited or [incident.id, *incident.aliases])
+        names = [name for name in wanted if name not in taken] or [keys[0][:8]]
+        taken.update(names)
+        made.append(replace(incident, id=names[0], aliases=names[1:]))
+    notes = [note for incident in broken for note in incident.advice.notes if note.inherited]
+    return advise(made, stored_network(case), [*notes, *read_notes(case.folder)]) if made else []

@@ -10,7 +10,7 @@ from vedette.case.case import Case
 from vedette.case.folder import locked, open_case, write_manifest
 from vedette.case.notes import add_note, read_notes, remove_notes
 from vedette.case.verdicts import change_rules, origin_of, own_rules, today
-from vedette.correlate.allow import AllowRule, narrowest
+from vedette.correlate.allow import AllowList, AllowRule, narrowest
 from vedette.knowledge.sharing import stand_for_many
 from vedette.knowledge.specifics import infrastructure_of
 from vedette.model.errors import VedetteError
@@ -95,5 +95,10 @@ def _by_id(dismissed: list[Incident]) -> list[Incident]:
 def _rules(case: Case, incident: Incident, until: date, note: str) -> list[AllowRule]:
     peers = {name for finding in incident.findings for name in infrastructure_of(finding)}
     shared = stand_for_many(peers, stored_network(case), incident.suspects) if peers else set()
-    conditions = dict.fromkeys(narrowest(finding, shared) for finding in incident.findings)
+    conditions = {narrowest(finding, shared): None for finding in incident.findings}
+    # What is harmless here must not vanish from the evidence of another raised incident.
+    drafts = AllowList(map(AllowRule, conditions), today())
+    evidence = (finding for other in case if other.raised and other.id != incident.id for finding in other.findings)
+    needed = {rule.conditions for finding in evidence if (rule := drafts.covering(finding))}
+    conditions = {narrowest(one, shared, once=narrowest(one, shared) in needed): None for one in incident.findings}
     return [AllowRule(one, until, ": ".join(filter(None, [f"incident {incident.id}", note]))) for one in conditions]

@@ -54,11 +54,13 @@ class HostGraph:
 def host_graph(incident: Incident) -> HostGraph:
     """Where there is no room for all, those of the strongest findings stay."""
     graph = HostGraph()
-    for suspect in [*incident.suspects, *(finding.subject for finding in incident.findings)]:
+    for suspect in incident.suspects:
         graph.add(Vertex(suspect, SUSPECTS, "suspect"))
     for finding in incident.findings:
         column = TARGETS if finding.evidence.get("victim") else PEERS
         caption = finding.stage.replace("-", " ")
+        # A subject that is no suspect is a lesser attacker, or a target that raised an alert.
+        graph.add(Vertex(finding.subject, PEERS if column == TARGETS else TARGETS, caption))
         others = [Vertex(name, column, caption) for name in others_of(finding)]
         if not others and isinstance(count := finding.evidence.get("addresses"), int):
             others = [Vertex(f"{count:,} addresses", column, caption, is_named=False)]

@@ -61,7 +61,8 @@ def look_alikes(finding: Finding) -> str:
 def situation(case: Case) -> list[str]:
     """Three sentences: what was found, what matters most, and what to do first."""
     raised = [incident for incident in case if incident.raised]
-    logs = f"{duration((case.survey.end - case.survey.start).total_seconds())} of logs up to {case.survey.end:%Y-%m-%d}"
+    end = case.survey.end
+    logs = f"{duration((end - case.survey.start).total_seconds())} of logs up to {end.day} {end:%b %Y}"
     if not raised:
         low = (
             f"The logs show {plural(len(case.ranked), 'low incident')}" if case.ranked else "The logs show no incident"
