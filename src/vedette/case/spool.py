@@ -49,7 +49,7 @@ class Spool:
     def add(self, kind: str, events: pl.DataFrame) -> None:
         self.pieces[kind].append(Piece(events, count_hours(events)))
         # A string is a 16-byte view of its text, which the estimate leaves out.
-        self._bytes += events.estimated_size() + 16 * events.height * events.dtypes.count(pl.String)
+        self._bytes += events.estimated_size() + 16 * events.height * events.dtypes.count(pl.String())
         # A flood of forged addresses fills Polars' table of categories, which cannot spill.
         categories = events.select(pl.col("src_ip").to_physical().max()).item() if "src_ip" in events else 0
         if self._bytes + _CATEGORY_BYTES * (categories or 0) > MEMORY_BYTES:

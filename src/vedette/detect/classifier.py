@@ -1,7 +1,7 @@
 """The verdicts of a model from ``vedette train``."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 from typing import Protocol
 
@@ -32,7 +32,7 @@ class Judge(Protocol):
     """Adds the columns of ``vedette classify`` to flows."""
 
     name: str
-    fields: Sequence[str]
+    fields: list[str]
 
     def __call__(self, flows: pl.DataFrame) -> pl.DataFrame: ...
 

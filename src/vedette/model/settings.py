@@ -86,7 +86,7 @@ def _typed(name: str, value: Any, folder: Path) -> Any:
     if name == "sites":
         return {site: _typed("allow", paths, folder) for site, paths in value.items()}
     if name == "home":
-        return tuple(part.strip() for text in several for part in text.split(","))
+        return tuple(part.strip() for text in several for part in str(text).split(","))
     return value
 
 

@@ -65,7 +65,8 @@ class Analysis:
         allowed = AllowList([*self.allow, *(own_rules(self.out) if self.out else [])], today)
         findings, remarks = run_detectors(self.detectors, network, allowed.covering)
         surveyed = survey(network, remarks)
-        shown, suppressed = [], []
+        shown: list[Finding] = []
+        suppressed: list[Finding] = []
         for finding in recall(findings):
             (suppressed if allowed.covering(finding) else shown).append(finding)
         used = set(map(allowed.covering, suppressed))

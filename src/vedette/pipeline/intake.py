@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -16,7 +17,7 @@ Paths = str | Path | Sequence[str | Path]
 #: Called with what is being done and the share of it that is finished.
 Progress = Callable[[str, float], None]
 
-_ACCOUNT = {"file": pl.String, "format": pl.String}
+_ACCOUNT: dict[str, Any] = {"file": pl.String, "format": pl.String}
 _ACCOUNT |= dict.fromkeys(["records", "used", "duplicate", "skipped", "rejected", "events"], pl.Int64)
 
 

@@ -32,9 +32,9 @@ def numbers(addresses: pl.Series) -> pl.Series:
     text = addresses.cast(pl.String).str.replace("%.*", "")
     is_ipv6 = text.str.contains(":", literal=True)
     octets = text.str.split_exact(".", 3).struct.unnest().cast(pl.UInt64, strict=False)
-    ipv4 = sum((octet * 256 ** (3 - place) for place, octet in enumerate(octets)), start=IPV4_BASE)
+    ipv4 = ((octets[:, 0] * 256 + octets[:, 1]) * 256 + octets[:, 2]) * 256 + octets[:, 3] + IPV4_BASE
     ipv6 = [int.from_bytes(socket.inet_pton(socket.AF_INET6, one)) for one in text.filter(is_ipv6)]
-    result = pl.Series("number", ipv4).cast(pl.UInt128)
+    result = ipv4.alias("number").cast(pl.UInt128)
     return result.scatter(is_ipv6.arg_true(), pl.Series(ipv6, dtype=pl.UInt128)) if ipv6 else result
 
 
