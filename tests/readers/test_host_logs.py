@@ -131,7 +131,7 @@ def test_sysmon_connections_and_lookups(read_log):
 def test_winlogbeat_fields_get_their_windows_names_back(read_log):
     log = read_log(SAMPLES["winlogbeat"])
     assert log("auth", LOGON)[0] == FAILURE
-    assert json.loads(log("host", "fields")[0]).items() >= (FAILED_LOGON | {"Image": 'C:\\{a} "b".exe'}).items()
+    assert json.loads(log("host", "fields")[0]).items() >= (FAILED_LOGON | {"ProcessName": 'C:\\{a} "b".exe'}).items()
 
 
 def test_evtx_keeps_the_chunks_around_a_damaged_one(read_log):

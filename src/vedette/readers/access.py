@@ -11,7 +11,7 @@ from vedette.readers.heads import lines_match
 from vedette.readers.sources import Source
 
 col = pl.col
-_OPENING = r'(?:\S+ ){3,}\[\d\d/[A-Za-z]{3}/\d{4}:[\d:]{8} [-+]\d{4}\] "'
+OPENING = r'(?:\S+ ){3,}\[\d\d/[A-Za-z]{3}/\d{4}:[\d:]{8} [-+]\d{4}\] "'
 #: Stands in for an escaped quote while a line is split at its quotes. Servers escape control characters.
 _QUOTE = "\x01"
 _ESCAPES = {r"\\": "\\", r"\"": _QUOTE, ' "" [': " - ["}  # the last is Apache's empty user
@@ -20,10 +20,12 @@ _PARTS = ("before", "request", "outcome", "referrer", "gap", "user_agent", "rest
 
 def read(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
     for block in blocks(sources):
-        yield Batch("http", _requests(block.lines(), escaped=b"\\" in block.data or b' "" [' in block.data))
+        yield Batch("http", requests(block.lines(), escaped=b"\\" in block.data or b' "" [' in block.data))
 
 
-def _requests(lines: pl.DataFrame, escaped: bool) -> pl.DataFrame:
+def requests(lines: pl.DataFrame, escaped: bool = True) -> pl.DataFrame:
+    if (is_forwarded := lines["line"].str.head(80).str.contains(r'^"|^[^ ]*(?: [^ ]*)?, ')).any():
+        lines = lines.with_columns(pl.when(is_forwarded).then(_first_hop(col("line"))).otherwise("line"))
     line = col("line").str.replace_many(_ESCAPES) if escaped else col("line")
     parts = line.str.splitn('"', len(_PARTS)).struct.rename_fields(list(_PARTS))
     before = col("before").str.strip_chars()
@@ -68,8 +70,14 @@ def _requests(lines: pl.DataFrame, escaped: bool) -> pl.DataFrame:
     )
 
 
+def _first_hop(line: pl.Expr) -> pl.Expr:
+    """Behind a proxy, the client's place may hold ``X-Forwarded-For``: the client, then each proxy."""
+    hops = r'^"?((?:[^ ",]+ )?[0-9a-fA-F.:]+)(?:,? [0-9a-fA-F.:]{3,}|")+ '
+    return line.str.strip_prefix('"-" ').str.replace(hops, "$1 ")
+
+
 def _without_version(target: pl.Expr) -> pl.Expr:
     return pl.when(target.str.tail(9).str.starts_with(" HTTP/")).then(target.str.head(-9)).otherwise(target)
 
 
-FORMATS = [Format("access-log", lambda head: lines_match(head, _OPENING), read, priority=2)]
+FORMATS = [Format("access-log", lambda head: lines_match(head, OPENING), read, priority=2)]

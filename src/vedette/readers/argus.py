@@ -1,13 +1,17 @@
 """Argus flows as ``ra`` prints them (binetflow), with any separator and choice of columns."""
 
 import base64
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from vedette.model.events import ADDRESS, COUNT, TEXT, WORD
 from vedette.model.settings import Settings
+from vedette.readers.advice import ARGUS
+from vedette.readers.blocks import Block
 from vedette.readers.columns import Column, table_blocks, table_records
 from vedette.readers.conform import per_value
 from vedette.readers.contract import Batch, Format
@@ -22,9 +26,10 @@ _TYPES = (
     | {"proto": WORD, "state": WORD, "srcaddr": ADDRESS, "dstaddr": ADDRESS, "dur": pl.Float64()}
 )
 _COLUMNS = {name: Column(name, dtype) for name, dtype in _TYPES.items()}
-_NOT_IP = ["man", "arp", "rarp", "llc", "ipx/spx", "lldp", "eapol", "loop", "decrc", "stp", "unas"]
+_NOT_IP = ["0", "2054", "man", "arp", "rarp", "llc", "ipx/spx", "lldp", "eapol", "loop", "decrc", "stp", "unas"]
 #: The opening bytes of each protocol, in base64, for the files that carry some payload.
 _OPENINGS = {"http": "R0VUI|UE9TVC|SEVBRC", "ssl": "FgM[A-D]", "ssh": "U1NIL", "irc": "TklDSy"}
+_PAYLOAD = re.compile(rb"[sd]\[([0-9]{1,9})\]=")
 _WORD_STATES = {"REQ": "S0", "INT": "S0", "ACC": "S1", "CON": "S1", "EST": "S1", "FIN": "SF", "CLO": "SF"}
 
 
@@ -35,10 +40,21 @@ def is_argus(head: bytes) -> bool:
 
 def read(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
     for block in table_blocks(sources):
-        flows = _flows(table_records(block, _COLUMNS))
+        flows = _flows(table_records(_without_text(block), _COLUMNS))
         yield Batch("flow", flows)
         if flows["srcudata"].count():
             yield Batch("dns", _lookups(flows), derived=True)
+
+
+def _without_text(block: Block) -> Block:
+    """Unless asked for base64, ``ra`` prints payload as it is, separators and quotes too. Its length is stated."""
+    if b"]=" not in block.data or not re.search(rb"s\[[0-9]+\]=[A-Za-z0-9+/]*[ .]", block.data):
+        return block
+    kept, at = [], 0
+    while match := _PAYLOAD.search(block.data, at):
+        kept.append(block.data[at : match.start()])
+        at = min(match.end() + int(match[1]), block.data.find(b"\n", match.end()))
+    return replace(block, data=b"".join([*kept, block.data[at:]]))
 
 
 def _flows(records: pl.DataFrame) -> pl.DataFrame:
@@ -55,7 +71,7 @@ def _flows(records: pl.DataFrame) -> pl.DataFrame:
         "protocol",
         "srcudata",
         "dstudata",
-        *read_times(records["starttime"]),
+        *_times(records["starttime"]),
         skip=pl.col("protocol").is_in(_NOT_IP) | pl.col("srcaddr").is_in(macs.drop_nulls().to_list()),
         src_ip="srcaddr",
         dst_ip="dstaddr",
@@ -75,14 +91,29 @@ def _flows(records: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _times(stamps: pl.Series) -> pl.DataFrame:
+    times = read_times(stamps)
+    if times["time"].count() or times["clock"].count():
+        return times
+    advice = pl.when(stamps.str.contains(r"^[0-9]{2}:[0-9]{2}:")).then(pl.lit(f"times have no date; {ARGUS}"))
+    return times.with_columns(note=advice.otherwise("note"))
+
+
 def _if_mac(address: str) -> str | None:
     return address if address[2::3] == ":::::" else None
 
 
 def _tcp_state(state: str) -> str:
     """Zeek's state for Argus's word, or for its flags of each side (``FSPA_FSPA``)."""
+    if re.fullmatch("s?S?E?f?F?R?", state):  # `ra -z`: the changes of state, with the other side's SYN as S
+        reset = "RSTO" if "E" in state else "REJ"
+        return "OTH" if "s" not in state else "SF" if "F" in state else reset if "R" in state else _opened(state)
     ours, has_flags, theirs = state.upper().partition("_")
     return tcp_state(flag_bits(ours), flag_bits(theirs)) if has_flags else _WORD_STATES.get(ours, "OTH")
+
+
+def _opened(changes: str) -> str:
+    return "S0" if changes == "s" else "S1"
 
 
 def _lookups(flows: pl.DataFrame) -> pl.DataFrame:

@@ -42,7 +42,7 @@ def read(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
         halves = col("line").str.strip_chars().str.splitn("): ", 2).struct.rename_fields(["opening", "body"])
         lines = with_parts(block.lines(), halves).drop("line")
         lines = with_parts(lines, col("opening").str.extract_groups(f"^{_OPENING}"))
-        yield rejected(lines.filter(col("type").is_null()))
+        yield rejected(lines.filter(col("type").is_null()).filter(~col("opening").str.contains("^(?:----|time->)")))
         lines = lines.drop_nulls("type").with_columns(id=col("stamp") + ":" + col("serial"))
         lines = lines if waiting is None else pl.concat([waiting, lines])
         # The last events may go on in the next block.

@@ -87,6 +87,8 @@ def runs(block: Block, gaps: Iterable[tuple[int, int]]) -> Iterator[tuple[Block,
 def count_lines(data: bytes | memoryview) -> int:
     """The number of newlines; several times faster than ``bytes.count``."""
     codes = np.frombuffer(data, np.uint8)
+    if len(codes) <= 2**18:
+        return int(np.count_nonzero(codes == 10))
     return sum(int(np.count_nonzero(codes[at : at + 2**18] == 10)) for at in range(0, len(codes), 2**18))
 
 

@@ -10,6 +10,7 @@ from vedette.model.events import ADDRESS, SCHEMAS, TIME
 
 _OCTET = r"(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
 _IPV4 = rf"^({_OCTET}\.){{3}}{_OCTET}$"
+_CASES = {"protocol": str.lower, "service": str.lower, "state": str.upper}
 
 
 def conform(kind: str, rows: pl.DataFrame, timezone: str) -> pl.DataFrame:
@@ -23,7 +24,15 @@ def conform(kind: str, rows: pl.DataFrame, timezone: str) -> pl.DataFrame:
     ).select(*schema)
     addresses = [canonical_addresses(events[name]) for name in schema if name.endswith("_ip")]
     names = [_domains(events[name]) for name in ("query", "server_name") if name in schema and name in rows.columns]
-    return events.with_columns(*addresses, *names)
+    keywords = [_keywords(events[name], case) for name, case in _CASES.items() if kind == "flow"]
+    return events.with_columns(*addresses, *names, *keywords)
+
+
+def _keywords(column: pl.Series, case: Callable[[str], str]) -> pl.Series:
+    """Trimmed, and in their usual letter case."""
+    if all(word == case(word.strip()) for word in column.unique().drop_nulls()):
+        return column
+    return per_value(column, case, column.dtype)
 
 
 def _utc(rows: pl.DataFrame, timezone: str) -> pl.Expr:

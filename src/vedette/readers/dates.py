@@ -55,21 +55,15 @@ def parse_times(
     clock, east = pl.col("clock"), pl.col("east")
     hour = pl.duration(hours=1)
     local, hour_before = (
-        moment.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null").dt.convert_time_zone(
-            "UTC"
-        )
+        moment.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null").dt.convert_time_zone("UTC")
         for moment in (clock, clock - hour)
     )
     stated = (clock - pl.duration(minutes=east)).dt.replace_time_zone("UTC")
     times = pl.when(east.is_null()).then(local.fill_null(hour_before + hour)).otherwise(stated)
-    return (
-        parse_clocks(column, source, day_first, strict).select(times.cast(UTC_TIME).alias(column.name)).to_series()
-    )
+    return parse_clocks(column, source, day_first, strict).select(times.cast(UTC_TIME).alias(column.name)).to_series()
 
 
-def parse_dates(
-    column: pl.Series, source: object, *, day_first: bool | None = None, strict: bool = True
-) -> pl.Series:
+def parse_dates(column: pl.Series, source: object, *, day_first: bool | None = None, strict: bool = True) -> pl.Series:
     """The calendar day that each value of ``column`` names, in its own zone. See :func:`parse_times`."""
     return parse_clocks(column, source, day_first, strict)["clock"].dt.date().alias(column.name)
 
@@ -125,9 +119,7 @@ def _with_day_and_month(fields: pl.DataFrame, place: str, day_first: bool | None
                 f"{place}: day and month cannot be told apart in '{unclear!s}': write dates as YYYY-MM-DD"
             )
         day_first = not month_led
-    return fields.rename(
-        {"first": "day", "next": "month"} if day_first else {"first": "month", "next": "day"}
-    )
+    return fields.rename({"first": "day", "next": "month"} if day_first else {"first": "month", "next": "day"})
 
 
 def _assemble(fields: pl.DataFrame) -> pl.DataFrame:

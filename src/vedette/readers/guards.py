@@ -1,6 +1,5 @@
 """The alerts of Vedette's own iris and pump guards: one JSON object a line, with the key ``vedette_guard``."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 import polars as pl
@@ -9,6 +8,7 @@ from vedette.model.events import TEXT
 from vedette.model.settings import Settings
 from vedette.readers.blocks import blocks, file_blocks
 from vedette.readers.contract import Batch, Format
+from vedette.readers.heads import json_keys
 from vedette.readers.records import json_records
 from vedette.readers.sources import Source
 
@@ -16,7 +16,7 @@ _AS_WRITTEN = ("id", "host", "user", "signature", "severity", "stage", "techniqu
 
 
 def recognises(head: bytes) -> bool:
-    return bool(re.search(rb'(?m)^\s*\{[^{\n]*"vedette_guard"\s*:', head))
+    return "vedette_guard" in json_keys(head)
 
 
 def read(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:

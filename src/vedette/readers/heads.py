@@ -1,15 +1,19 @@
 """What the first bytes of a file show, worked out once for all formats that ask."""
 
+import io
 import json
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from vedette.readers.layout import Layout, sniff_layout
 
 #: Joins the keys of nested JSON objects. A dot would not do: many formats have dots within keys.
 NESTED = "/"
+#: How the lines begin that ``journalctl`` and ``ausearch`` put between records.
+DIVIDERS = ("-- ", "----", "time->")
 _LINES_SEEN = 30
 _RECORDS_SEEN = 8
 _MOST_LEVELS = 4
@@ -18,13 +22,13 @@ _MOST_LEVELS = 4
 @lru_cache(maxsize=1)
 def first_lines(head: bytes) -> tuple[str, ...]:
     """The first lines that are not blank."""
-    lines = head.split(b"\n", 4 * _LINES_SEEN)[: 4 * _LINES_SEEN]
-    return tuple(line.decode(errors="replace").strip() for line in lines if line.strip())[:_LINES_SEEN]
+    lines = islice(filter(bytes.strip, io.BytesIO(head)), _LINES_SEEN)
+    return tuple(line.decode(errors="replace").strip() for line in lines)
 
 
 def lines_match(head: bytes, pattern: str) -> bool:
     """Whether ``pattern`` matches the start of many lines. A document that quotes a few does not pass."""
-    lines = first_lines(head)
+    lines = [line for line in first_lines(head) if not line.startswith(DIVIDERS)]
     matches = [bool(re.match(pattern, line)) for line in lines]
     return any(matches[:3]) and 2 * sum(matches) >= len(lines)
 
@@ -33,9 +37,8 @@ def lines_match(head: bytes, pattern: str) -> bool:
 def json_keys(head: bytes) -> frozenset[str]:
     """The keys of the first JSON objects, where the file has one on each line."""
     keys: set[str] = set()
-    lines = first_lines(head)
-    if any(line.startswith("{") for line in lines[:3]):
-        for line in lines[:_RECORDS_SEEN]:
+    if re.match(rb"\s*+(?:[^\n]*+\n\s*+){0,2}?\{", head):  # within the first three lines
+        for line in first_lines(head)[:_RECORDS_SEEN]:
             keys.update(key_paths(line))
     return frozenset(keys)
 

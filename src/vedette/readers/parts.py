@@ -10,7 +10,7 @@ from vedette.readers.sources import HEAD_BYTES, Account, Source
 
 #: Formats in which each line stands alone, given the header.
 LINEWISE = {"zeek", "zeek-json", "argus", "suricata-eve", "suricata-fast", "snort-fast", "snort-json", "wazuh"}
-LINEWISE |= {"aminer", "windows-json", "winlogbeat", "syslog", "access-log", "vedette-guard"}
+LINEWISE |= {"aminer", "windows-json", "winlogbeat", "syslog", "access-log", "vedette-guard", "journal"}
 CAPTURES = {"pcap", "pcapng"}
 #: Formats in which one event may be made of records from several files.
 JOINED = CAPTURES | {"nfdump", "aws-vpc", "cicflowmeter", "table", "ecs", "auditd"}

@@ -1,5 +1,6 @@
 """What flow formats say about protocols, ports and TCP flags, in the words that events use."""
 
+import socket
 from functools import cache
 
 import polars as pl
@@ -24,7 +25,7 @@ def protocol_names(column: pl.Series) -> pl.Series:
     """``tcp`` for ``TCP`` or 6, and so on."""
 
     def name(text: str) -> str:
-        return _PROTOCOLS.get(text.lower().removesuffix(".0"), text.lower())
+        return _PROTOCOLS.get(text.lower().removesuffix(".0").removeprefix("proto:").lstrip("0"), text.lower())
 
     return per_value(column.cast(WORD), name, WORD)
 
@@ -36,7 +37,7 @@ def port_numbers(column: pl.Series) -> pl.Series:
         try:
             port = int(text, 16) if text.lower().startswith("0x") else int(float(text))
         except (ValueError, OverflowError):
-            return _NAMED_PORTS.get(text.lower())
+            return _NAMED_PORTS.get(text.lower()) or _service_port(text.lower())
         return port if 0 <= port < 1 << 16 else None
 
     text = column.cast(TEXT)
@@ -44,6 +45,14 @@ def port_numbers(column: pl.Series) -> pl.Series:
     if numbers.null_count() == text.null_count():
         return numbers
     return numbers.fill_null(per_value(ungrouped(text.set(numbers.is_not_null(), None)).cast(WORD), number, COUNT))
+
+
+def _service_port(name: str) -> int | None:
+    """From this machine's list of services, which is where the log's writer found the name."""
+    try:
+        return socket.getservbyname(name)
+    except (OSError, ValueError):
+        return None
 
 
 def is_service_port(port: pl.Expr) -> pl.Expr:

@@ -10,6 +10,7 @@ import polars as pl
 from vedette.model.events import REQUIRED
 from vedette.model.plugins import discover
 from vedette.model.settings import Settings
+from vedette.readers.advice import advice_on
 from vedette.readers.conform import conform, has_clocks
 from vedette.readers.contract import Batch, Format
 from vedette.readers.copies import OPENING_BYTES, find_copies
@@ -74,8 +75,8 @@ def _recognise(source: Source, columns: Mapping[str, str]) -> bytes:
     source.account.format = _format_of(head, columns)
     if not source.account.format and len(head) > HEAD_BYTES // 2 and b"\n" not in head:
         source.account.format = _format_of(source.head_after_first_line(), columns)
-    if not source.account.format and head.startswith((b"\xff\xfe", b"\xfe\xff")):
-        source.account.notes.add("not read: it is UTF-16, and must be saved as UTF-8")
+    if not source.account.format and (advice := advice_on(head)):
+        source.account.notes.add(advice)
     return head
 
 
@@ -96,7 +97,7 @@ def read_events(
         if source.account.format:
             # A copy, like each site, is read alone, so that no reader joins its records to the others.
             copy = source.name if source.is_copy else None
-            groups[source.account.format, site_of(source.name, settings.sites), copy].append(source)
+            groups[_family(source.account.format), site_of(source.name, settings.sites), copy].append(source)
     days = set(known_days)
     needs_days = any(formats()[name].yearless for name, _, _ in groups)
     for (name, site, copy), group in sorted(groups.items(), key=lambda item: formats()[item[0][0]].yearless):
@@ -112,6 +113,13 @@ def read_events(
         if copy:
             account = group[0].account
             account.duplicate, account.events = account.records - account.skipped - account.rejected, 0
+
+
+@cache
+def _family(name: str) -> str:
+    """Formats with one reader are read together, so that a ring may go on from pcap in pcapng."""
+    own = formats()[name]
+    return next(other.name for other in formats().values() if (other.read, other.yearless) == (own.read, own.yearless))
 
 
 def _accounted(batch: Batch, sources: Mapping[str, Source], settings: Settings) -> pl.DataFrame:

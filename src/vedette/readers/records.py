@@ -5,7 +5,7 @@ return ``file``, ``record`` and the wanted columns for each line that is not bla
 columns are all null.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import reduce
 from itertools import pairwise
@@ -20,6 +20,7 @@ from vedette.readers.heads import NESTED
 from vedette.readers.numbers import as_numbers
 
 Types = Mapping[str, Any]
+JSON_STRING = r'"(?:[^"\\]|\\.)*"'
 _NO_NUMBER = ["", "-", "n/a", "na", "null", "none", "nan"]
 _MOST_FIELD_LINES = 200
 
@@ -154,6 +155,27 @@ def json_values(objects: pl.Series, types: Types) -> pl.DataFrame:
     if objects.is_empty():
         return pl.DataFrame(schema=dict(types))
     return json_records(Block(joined_lines(objects), (("", 1, objects.len()),)), types).drop("file", "record")
+
+
+def paragraphs(blocks: Iterable[Block], opening: str) -> Iterator[pl.DataFrame]:
+    """``file``, ``record`` and ``line`` of records that run over several lines, the first of which has ``opening``."""
+    opens = pl.col("line").str.starts_with(opening)
+
+    def joined(lines: pl.DataFrame) -> pl.DataFrame:
+        return (
+            lines.group_by("file", opens.cum_sum().alias("number"), maintain_order=True)
+            .agg(pl.col("record").first(), "line")
+            .select("file", "record", pl.col("line").list.join("\n"))
+        )
+
+    waiting: list[pl.DataFrame] = []
+    for block in blocks:
+        lines = pl.concat([*waiting, block.lines()])
+        starts = lines.select(opens).to_series().arg_true()
+        last = starts[-1] if starts.len() else lines.height
+        yield joined(lines[:last])
+        waiting = [lines[last:]]  # it may go on in the next block
+    yield from map(joined, waiting)
 
 
 def _text(lines: pl.DataFrame, line: pl.Expr) -> bytes:

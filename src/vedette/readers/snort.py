@@ -1,4 +1,4 @@
-"""Snort's alerts as fast text, CSV or JSON, and Suricata's ``fast.log``, which is written like Snort's."""
+"""Snort's alerts as fast or full text, CSV or JSON, and Suricata's ``fast.log``, which is written like Snort's."""
 
 import re
 from collections import Counter
@@ -16,6 +16,7 @@ from vedette.readers.contract import Batch, Format
 from vedette.readers.heads import first_lines, json_keys, lines_match
 from vedette.readers.layout import Layout
 from vedette.readers.protocols import protocol_names
+from vedette.readers.records import paragraphs
 from vedette.readers.sources import Source
 from vedette.readers.times import CLOCK, from_epoch
 from vedette.readers.years import ANY_YEAR, Calendar
@@ -23,6 +24,12 @@ from vedette.readers.years import ANY_YEAR, Calendar
 col = pl.col
 _STAMP = r"[0-9]{2}/[0-9]{2}(?:/[0-9]{2,4})?-[0-9]{2}:[0-9]{2}:[0-9]{2}\.[0-9]+"
 _FAST = rf"{_STAMP} +(?:\[[\w ]+\] +)?\[\*\*\] "
+_FULL = (
+    r"(?s)^(?P<named>\[\*\*\][^\n]*)\n(?:(?P<graded>\[[^\n]*)\n)*?"
+    rf"(?P<stamp>{_STAMP})(?: [^\n]* type:[^\n]*\n| )(?P<ends>[^\n]*)\n(?P<protocol>[^ ]+).*"
+)
+#: With a year of four digits the writer is Suricata.
+_BY_SURICATA = col("stamp").str.find("-", literal=True) == 10
 _ADDRESS = r"(?:[0-9]+\.[0-9]+\.[0-9]+\.[0-9]+|[0-9a-f:]*::[0-9a-f:.]*|(?:[0-9a-f]+:){7}[0-9a-f]+)"
 _NAMES = {"stamp": "timestamp", "signature": "msg", "category": "class", "protocol": "proto"}
 _NAMES |= {"src_ip": "src_addr", "dst_ip": "dst_addr", "src_port": "src_port", "dst_port": "dst_port"}
@@ -38,7 +45,23 @@ _RUNS |= {"aa": "src_addr dst_addr"}
 
 
 def read_fast(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
-    return _alerts(map(_fast, blocks(sources)), Calendar(sources))
+    return _alerts((_fast(block.lines()) for block in blocks(sources)), Calendar(sources))
+
+
+def read_full(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
+    """A paragraph for each alert, which has the parts of a fast line in another order."""
+    as_fast = col("line").str.replace(_FULL, "$stamp $named $graded {$protocol} $ends")
+    alerts = (alerts.with_columns(as_fast) for alerts in paragraphs(blocks(sources), "[**]"))
+    return _alerts(map(_fast, alerts), Calendar(sources))
+
+
+def syslog_alerts(records: pl.DataFrame) -> Batch:
+    """In syslog a fast line has no time and no stars. ``records`` have ``time``, ``clock`` and ``sensor``."""
+    as_fast = col("line").str.replace(
+        r"^(?:\[[a-zA-Z ]+\] )?(.*?):? (\[(?:Classification|Priority): .*)", "- [**] $1 [**] $2"
+    )
+    rows = _fast(records.with_columns(as_fast), suffixed=pl.lit(records["sensor"] == "suricata"))
+    return _described(rows.with_columns(records["time", "clock", "note", "sensor"]))
 
 
 def read_named(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
@@ -47,20 +70,21 @@ def read_named(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
 
 def _alerts(records: Iterable[pl.DataFrame], calendar: Calendar) -> Iterator[Batch]:
     for rows in records:
-        rows = rows.with_columns(*_clocks(rows["stamp"]), protocol_names(rows["protocol"]))
-        rows = rows.with_columns(col("src_port", "dst_port").cast(PORT, strict=False))
-        alerts = calendar.dated(rows).with_columns(
-            # With a year of four digits the writer is Suricata.
-            sensor=pl.when(col("stamp").str.find("-", literal=True) == 10)
-            .then(pl.lit("suricata"))
-            .otherwise(pl.lit("snort")),
-            signature=pl.coalesce(_stated(col("signature").str.strip_chars('" ')), "rule"),
-            signature_id=col("rule").str.split_exact(":", 1).struct[1],
-            category=_stated(col("category")),
-            severity=from_priority(col("priority")),
-        )
-        stated = col("dir").replace_strict({"S2C": True, "C2S": False}, default=None) if "dir" in rows.columns else None
-        yield Batch("alert", from_opener(alerts, stated))
+        sensor = pl.when(_BY_SURICATA).then(pl.lit("suricata")).otherwise(pl.lit("snort"))
+        yield _described(calendar.dated(rows.with_columns(*_clocks(rows["stamp"]), sensor=sensor)))
+
+
+def _described(rows: pl.DataFrame) -> Batch:
+    alerts = rows.with_columns(
+        protocol_names(rows["protocol"]),
+        col("src_port", "dst_port").cast(PORT, strict=False),
+        signature=pl.coalesce(_stated(col("signature").str.strip_chars('" ')), "rule"),
+        signature_id=col("rule").str.split_exact(":", 1).struct[1],
+        category=_stated(col("category")),
+        severity=from_priority(col("priority")),
+    )
+    stated = col("dir").replace_strict({"S2C": True, "C2S": False}, default=None) if "dir" in rows.columns else None
+    return Batch("alert", from_opener(alerts, stated))
 
 
 def _stated(text: pl.Expr) -> pl.Expr:
@@ -91,7 +115,7 @@ def _ends(side: str, text: pl.Expr, has_port: pl.Expr) -> list[pl.Expr]:
     return [address.alias(f"{side}_ip"), port.alias(f"{side}_port")]
 
 
-def _fast(block: Block) -> pl.DataFrame:
+def _fast(lines: pl.DataFrame, suffixed: pl.Expr = _BY_SURICATA) -> pl.DataFrame:
     """``time [**] [rule] message [**] [Classification: c] [Priority: p] {PROTOCOL} source -> destination``"""
 
     def between(text: str, opening: str, closing: str) -> pl.Expr:
@@ -101,16 +125,15 @@ def _fast(block: Block) -> pl.DataFrame:
     ends = col("ends").struct
     # Snort leaves out ICMP's ports; Suricata writes its type and code there.
     has_ports = col("protocol").is_in(["TCP", "UDP", "SCTP"])
-    has_suffix = has_ports | (col("stamp").str.find("-", literal=True) == 10) | ends[0].str.contains(r"\.[0-9]+:")
+    has_suffix = has_ports | suffixed | ends[0].str.contains(r"\.[0-9]+:")
     return (
-        block.lines()
-        .lazy()
+        lines.lazy()
         .select("file", "record", thirds=thirds)
         .unnest("thirds")
         .with_columns(
             stamp=col("head").str.splitn(" ", 2).struct[0],
             rule=between("named", "[", "]"),
-            signature=col("named").str.splitn("] ", 2).struct[1],
+            signature=col("named").str.splitn("] ", 2).struct[1].str.replace(r"^ *<\w+> ", ""),  # the interface
             category=between("rest", "[Classification: ", "]"),
             priority=between("rest", "[Priority: ", "]"),
             protocol=between("rest", "{", "}"),
@@ -183,6 +206,7 @@ def _is_json(head: bytes) -> bool:
 FORMATS = [
     Format("suricata-fast", partial(_is_fast, stamp=r"(?=../../\d{4})"), read_fast, priority=3),
     Format("snort-fast", _is_fast, read_fast, priority=2, yearless=True),
+    Format("snort-full", lambda head: bool(re.match(rb"\s*\[\*\*\] \[[0-9]", head)), read_full, yearless=True),
     Format("snort-csv", _is_csv, read_named, yearless=True),
     Format("snort-json", _is_json, read_named, yearless=True),
 ]

@@ -1,13 +1,17 @@
 """The files to read: finding them, opening them, and keeping the account of each."""
 
+# With many small files, pathlib would cost more than reading them.
+# ruff: noqa: PTH110, PTH116, PTH118, PTH123, PTH208
+
 import io
 import os
+import stat
 import sys
 import tempfile
 import weakref
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
@@ -20,6 +24,7 @@ HEAD_BYTES = 1 << 16
 CUT_OFF = "cut off or damaged: read up to the damage"
 #: How many archives may lie one within another.
 MOST_ARCHIVE_DEPTH = 3
+_OPENING_BYTES = 1 << 13
 _MOST_FIRST_LINE_BYTES = 512 << 20
 Unwrap = Callable[[IO[bytes]], IO[bytes]]
 
@@ -123,7 +128,9 @@ def find_files(paths: Iterable[str | Path]) -> list[Source]:
     return [
         source
         for path in dict.fromkeys(paths)
-        for source in ([_saved("-", _pieces(sys.stdin.buffer))] if path == "-" else _walk(Path(path), seen, named=True))
+        for source in (
+            [_saved("-", _pieces(sys.stdin.buffer))] if path == "-" else _walk(str(Path(path)), seen, named=True)
+        )
     ]
 
 
@@ -137,26 +144,26 @@ def unpacked(files: Iterable[Source]) -> list[Source]:
     return sources
 
 
-def _walk(path: Path, seen: set[tuple[int, int]], named: bool = False) -> Iterator[Source]:
-    if not named and not path.exists():  # a dangling link, or a link to itself
+def _walk(path: str, seen: set[tuple[int, int]], named: bool = False) -> Iterator[Source]:
+    if not named and not os.path.exists(path):  # a dangling link, or a link to itself
         return
-    status = path.stat()
+    status = os.stat(path)
     if (status.st_dev, status.st_ino) in seen:
         return
     seen.add((status.st_dev, status.st_ino))
-    name = printable_name(os.fspath(path))
-    if path.is_dir() and (named or os.access(path, os.R_OK | os.X_OK)):
-        for child in sorted(path.iterdir()):
-            yield from _walk(child, seen)
-    elif path.is_file() or path.is_dir():  # a folder that may not be read is noted, like such a file
+    name, is_folder = printable_name(path), stat.S_ISDIR(status.st_mode)
+    if is_folder and (named or os.access(path, os.R_OK | os.X_OK)):
+        for child in sorted(os.listdir(path)):
+            yield from _walk(child if path == "." else os.path.join(path, child), seen)
+    elif is_folder or stat.S_ISREG(status.st_mode):  # a folder that may not be read is noted, like such a file
         yield Source(name, partial(_open, path), status.st_size, status.st_mtime)
-    elif named and path.is_fifo():  # one that merely lies in a folder might never be written to
-        with path.open("rb") as pipe:
+    elif named and stat.S_ISFIFO(status.st_mode):  # one that merely lies in a folder might never be written to
+        with _open(path) as pipe:
             yield _saved(name, _pieces(pipe))
 
 
-def _open(path: str | Path) -> io.BufferedReader:
-    return Path(path).open("rb")
+def _open(path: str) -> io.BufferedReader:
+    return open(path, "rb")
 
 
 def printable_name(name: str) -> str:
@@ -193,8 +200,9 @@ class _Budget:
 
 def _unpacked(source: Source, budget: _Budget, depth: int = 0) -> Iterator[Source]:
     """The source itself or, if it is an archive, its files; and then the archive too, if it has a note."""
-    if not is_archive(source):
-        yield source
+    opening = _opening(source)
+    if not _opens_archive(opening):
+        yield from _by_source_type(source) if b"sourcetype" in opening and b"_raw" in opening else [source]
         return
     from vedette.readers.archives import members
 
@@ -213,7 +221,41 @@ def _unpacked(source: Source, budget: _Budget, depth: int = 0) -> Iterator[Sourc
         yield Source(source.name, partial(_open, os.devnull), 0, account=Account(notes={_stop_note(error)}))
 
 
+def _by_source_type(export: Source) -> list[Source]:
+    """The export from Splunk or, if it holds several source types, a file for each."""
+    from vedette.readers.splunk import MOST_SOURCE_TYPES, typed_records
+
+    with ExitStack() as stack:
+        files: dict[str, IO[bytes]] = {}
+        try:
+            for name, record in typed_records(export.head(), stack.enter_context(export.open())):
+                own = name if name in files or len(files) < MOST_SOURCE_TYPES else "others"
+                if own not in files:
+                    files[own] = stack.enter_context(tempfile.TemporaryFile())
+                files[own].write(record)
+        except OSError as error:
+            if error.errno:
+                raise
+            export.account.notes.add(_stop_note(error))
+        if len(files.keys() - {""}) < 2:
+            return [export]
+        parts = []
+        for name, file in sorted(files.items()):
+            file.seek(0)
+            parts.append(_saved(f"{export.name}/{name or 'others'}", _pieces(file), export.modified))
+        parts[0].account.notes |= export.account.notes
+        return parts
+
+
 def is_archive(source: Source) -> bool:
+    return _opens_archive(_opening(source))
+
+
+def _opens_archive(opening: bytes) -> bool:
+    return opening.startswith(b"PK\x03\x04") or opening[257:262] == b"ustar"
+
+
+def _opening(source: Source) -> bytes:
     with suppress(OSError), source.opener() as file:
-        return file.peek(4).startswith(b"PK\x03\x04") or decompressed(file).read(262).endswith(b"ustar")
-    return False
+        return decompressed(file).read(_OPENING_BYTES)
+    return b""

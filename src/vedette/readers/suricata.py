@@ -8,7 +8,7 @@ import polars as pl
 from vedette.model.events import ADDRESS, COUNT, PORT, TEXT, WORD
 from vedette.model.settings import Settings
 from vedette.readers.alerts import from_opener, from_priority, stage_name, technique_id
-from vedette.readers.blocks import Block, blocks
+from vedette.readers.blocks import blocks
 from vedette.readers.contract import Batch, Format, rejected, used
 from vedette.readers.heads import json_keys
 from vedette.readers.protocols import HAS_PORTS, flow_state, protocol_names, state_from_counts, swap_ends, tcp_states
@@ -170,14 +170,13 @@ _TYPES = {
 
 def read(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
     for block in blocks(sources):
-        yield from _read_block(block)
+        yield from eve_batches(block.lines())
 
 
-def _read_block(block: Block) -> Iterator[Batch]:
+def eve_batches(lines: pl.DataFrame) -> Iterator[Batch]:
     """Lines are sorted by their type before they are parsed, so that each is asked only for its own fields."""
-    lines = block.lines()
     after = col("line").str.splitn('"event_type"', 2).struct[1].str.strip_chars_start(' :"')
-    lines = lines.with_columns(type=after.str.splitn('"', 2).struct[0])
+    lines = lines.with_columns(type=after.str.splitn('"', 2).struct[0].str.strip_chars().str.to_lowercase())
     yield rejected(lines.filter(col("type").is_null()))
     yield Batch(None, lines.filter(~col("type").is_in(list(_TYPES))))
     for name, known in _TYPES.items():

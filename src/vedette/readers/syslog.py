@@ -1,15 +1,16 @@
 """Logons and privileged commands in syslog: sshd, sudo, su, PAM and the account tools."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
-from vedette.model.events import COUNT
+from vedette.model.events import COUNT, TEXT
 from vedette.model.settings import Settings
 from vedette.readers.blocks import blocks
 from vedette.readers.contract import Batch, Format, rejected
-from vedette.readers.heads import lines_match
-from vedette.readers.records import with_parts
+from vedette.readers.heads import json_keys, lines_match
+from vedette.readers.records import json_records, with_parts
+from vedette.readers.relayed import MARKS, relayed_batches
 from vedette.readers.sources import Source
 from vedette.readers.times import read_times
 from vedette.readers.years import ANY_YEAR, Calendar
@@ -19,11 +20,17 @@ _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _OLD_STAMP = rf"{_MONTH} +[0-9]{{1,2}} [0-9]{{2}}:[0-9]{{2}}:[0-9]{{2}}(?:\.[0-9]+)?"
 _ISO_STAMP = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]{8,}(?:Z|[-+][0-9:]{4,5})?"
 _OPENING = rf"(?:<[0-9]+>(?:1 )?)?(?:{_OLD_STAMP}|{_ISO_STAMP}) [^ ]+ "
+#: BusyBox and BSD put the facility beside the host, and Solaris before the message.
 _HEADER = (
-    r"^(?:<[0-9]+>)?(?:(?P<old>[A-Z][a-z]{2} +[0-9]+ [0-9:.]+)|(?P<iso>[0-9][^ ]+)) (?P<host>[^ ]+) "
-    r"(?P<program>[^ \[:]+)(?:\[(?P<pid>[0-9]+)\])?:(?P<message>.*)"
+    r"^(?:<[0-9]+>)?(?:(?P<old>[A-Z][a-z]{2} +[0-9]+ [0-9:.]+)|(?P<iso>[0-9][^ ]+)) (?:<[^ ]+> )?(?P<host>[^ ]+) "
+    r"(?:[a-z0-9]+\.[a-z]+ )?(?P<program>[^ \[:]+)(?:\[(?P<pid>[0-9]+)\])?:(?: \[ID [^\]]*\])?(?P<message>.*)"
 )
-_RFC_5424 = r"^<[0-9]+>1 ([^ ]+ [^ ]+) ([^ ]+) ([0-9]*)[^ ]* [^ ]+ (?:-|(?:\[[^\]]*\])+)"
+_RFC_5424 = r"^<[0-9]+>1 ([^ ]+ [^ ]+) ([^ ]+) ([0-9]*)[^ ]* [^ ]+ (?:-|(?:\[(?:[^\]\\]|\\.)*\])+)"
+#: Rarer openings, and how to make them usual: a space in ISO 8601, and journalctl's `short-full` and `short-unix`.
+_SPACED = r"^(?:[A-Z][a-z]{2} )?([0-9]{4}-[0-9]{2}-[0-9]{2}) ([0-9:.]{8,})(?:(?P<zone>[-+][0-9:]{4,5}))? "
+_PROGRAM = r"[^ ]+ [^ \[:]+(?:\[[0-9]+\])?: "
+_EPOCH = r"^[0-9]{10}\.[0-9]{6} "
+_JOURNAL = ["__REALTIME_TIMESTAMP", "_HOSTNAME", "SYSLOG_IDENTIFIER", "_COMM", "_PID", "MESSAGE"]
 _OF_INTEREST = (
     "Failed |Accepted |nvalid user |authenticating user |authentication failure|session opened|COMMAND=|"
     "new user|password changed|to group"
@@ -50,21 +57,48 @@ _COMMON = ("file", "record", "time", "clock", "note", "host", "message")
 
 
 def read(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
-    calendar = Calendar(sources)
-    for block in blocks(sources):
-        lines = block.lines().with_columns(col("line").str.strip_chars())
+    return _read((block.lines() for block in blocks(sources)), Calendar(sources))
+
+
+def read_journal(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
+    """``journalctl -o json``."""
+    stamp = col("__REALTIME_TIMESTAMP").str.replace("[0-9]{6}$", ".$0")
+    program = pl.coalesce("SYSLOG_IDENTIFIER", "_COMM", pl.lit("-")) + ("[" + col("_PID") + "]").fill_null("")
+    line = pl.format("{} {} {}: {}", stamp, col("_HOSTNAME").fill_null("-"), program, col("MESSAGE").fill_null(""))
+    entries = (json_records(block, dict.fromkeys(_JOURNAL, TEXT)) for block in blocks(sources))
+    return _read((rows.select("file", "record", line=line.fill_null("?")) for rows in entries), Calendar(sources))
+
+
+def _read(parts: Iterable[pl.DataFrame], calendar: Calendar) -> Iterator[Batch]:
+    line = col("line")
+    for written in parts:
+        lines = written.with_columns(line.str.strip_chars())
         sound = lines["line"].str.contains(f"^{_OPENING}")
-        yield rejected(lines.filter(~sound))
-        lines = lines.filter(sound)
+        if not sound.all():
+            odd = written.filter(~sound).with_columns(_respelled(line))
+            is_usual = line.str.contains(f"^(?:{_OPENING}|{_EPOCH})")
+            is_aside = line.str.contains("^(?:-- | {8})")  # journalctl's remarks, and a message's further lines
+            yield rejected(odd.filter(~is_usual & ~is_aside))
+            yield Batch(None, odd.filter(is_aside))
+            lines = pl.concat([lines.filter(sound), odd.filter(is_usual)])
         records = _records(lines, calendar)
+        relayed = list(relayed_batches(records))
+        yield from relayed
         logons = pl.concat([_ssh(records), _pam(records)], how="diagonal_relaxed")
         commands, changes = _sudo(records), _account_changes(records)
         yield Batch("auth", logons)
         yield Batch("host", commands)
         yield Batch("auth", commands, derived=True)
         yield Batch("host", changes)
-        taken = pl.concat([rows.select("file", "record") for rows in (logons, commands, changes)])
+        known = (logons, commands, changes, *(batch.rows for batch in relayed))
+        taken = pl.concat([rows.select("file", "record") for rows in known])
         yield Batch(None, lines.select("file", "record").join(taken, on=["file", "record"], how="anti"))
+
+
+def _respelled(line: pl.Expr) -> pl.Expr:
+    zoned = line.str.replace(r"^([A-Z][a-z]{2} [-0-9]{10} [0-9:]{8}) UTC ", "$1+0000 ")
+    zoned = zoned.str.replace(r"^([A-Z][a-z]{2} [-0-9]{10} [0-9:]{8}) [A-Z]{3,5} ", "$1 ")
+    return zoned.str.replace(_SPACED, "${1}T$2$zone ").str.strip_chars_end()
 
 
 def _records(lines: pl.DataFrame, calendar: Calendar) -> pl.DataFrame:
@@ -73,7 +107,7 @@ def _records(lines: pl.DataFrame, calendar: Calendar) -> pl.DataFrame:
     # A message that repeats its line's time with a year, as ftpd's and ClamAV's do, dates the log.
     # sshd's do not, since a client can write into them.
     dated = line.str.contains(r":[0-9]{2} (?:19|20)[0-9]{2}\b")
-    records = lines.filter(line.str.contains(_OF_INTEREST) | dated)
+    records = lines.filter(line.str.contains(f"{_OF_INTEREST}|{MARKS}") | dated)
     if records["line"].str.starts_with("<").any():
         records = records.with_columns(line.str.replace(_RFC_5424, "$1 $2[0$3]:"))
     records = with_parts(records, line.str.extract_groups(_HEADER))
@@ -81,7 +115,7 @@ def _records(lines: pl.DataFrame, calendar: Calendar) -> pl.DataFrame:
     mention = message.str.extract(rf"{_MONTH} +[0-9]+ [0-9:]{{8}} (?:19|20)[0-9]{{2}}\b", 0)
     records = records.with_columns(
         *read_times(records["iso"]),
-        message.str.strip_chars(),
+        message.str.strip_chars().str.strip_prefix("\ufeff"),
         yearless=(f"{ANY_YEAR} " + old).str.to_datetime("%Y %b %e %H:%M:%S%.f", time_unit="us", strict=False),
         year=pl.when((mention.str.head(9) == old.str.head(9)) & ~col("program").str.contains("sshd")).then(
             mention.str.tail(4).cast(COUNT)
@@ -171,8 +205,11 @@ def _account_changes(records: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _is_syslog(head: bytes) -> bool:
+    return lines_match(head, rf"{_OPENING}(?![0-9]+ [0-9]+ eni-)|(?:{_SPACED}|{_EPOCH})(?:[A-Z]{{3,5}} )?{_PROGRAM}")
+
+
 FORMATS = [
-    Format(
-        "syslog", lambda head: lines_match(head, _OPENING + r"(?![0-9]+ [0-9]+ eni-)"), read, priority=1, yearless=True
-    )
+    Format("syslog", _is_syslog, read, priority=3, yearless=True),
+    Format("journal", lambda head: "__REALTIME_TIMESTAMP" in json_keys(head), read_journal, priority=1),
 ]

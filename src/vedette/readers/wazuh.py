@@ -11,7 +11,7 @@ from vedette.readers.blocks import blocks
 from vedette.readers.contract import Batch, Format, rejected
 from vedette.readers.heads import first_lines, json_keys
 from vedette.readers.protocols import protocol_names
-from vedette.readers.records import json_values
+from vedette.readers.records import json_values, paragraphs
 from vedette.readers.sources import Source
 from vedette.readers.suricata import ALERT_FIELDS, as_alerts
 from vedette.readers.times import from_epoch, read_times
@@ -92,7 +92,7 @@ def _alerts(records: pl.DataFrame, sensor: pl.Expr) -> pl.DataFrame:
         src_ip=pl.coalesce("src_ip", "data/win/eventdata/ipAddress"),
         sensor=sensor.cast(TEXT).fill_null("wazuh"),
         host=pl.coalesce("predecoder/hostname", "data/win/system/computer", _AGENT),
-        user=pl.coalesce("data/dstuser", "data/srcuser", "data/win/eventdata/targetUserName"),
+        user=pl.coalesce("data/dstuser", "data/srcuser", "data/win/eventdata/targetUserName").replace("(none)", None),
         signature="rule/description",
         signature_id="rule/id",
         category=col("rule/groups").str.replace_all(r'[\[\]" ]', "").str.strip_chars(","),
@@ -106,28 +106,16 @@ def _alerts(records: pl.DataFrame, sensor: pl.Expr) -> pl.DataFrame:
 
 def read_text(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
     """An alert is a paragraph, and counts as one record."""
-    waiting: list[pl.DataFrame] = []
-    for block in blocks(sources):
-        lines = pl.concat([*waiting, block.lines()])
-        starts = lines["line"].str.starts_with(_ALERT).arg_true()
-        last = starts[-1] if starts.len() else lines.height
-        yield from _paragraphs(lines[:last])
-        waiting = [lines[last:]]  # it may go on in the next block
-    for lines in waiting:
-        yield from _paragraphs(lines)
+    for alerts in paragraphs(blocks(sources), _ALERT):
+        yield from _text_alerts(alerts)
 
 
-def _paragraphs(lines: pl.DataFrame) -> Iterator[Batch]:
+def _text_alerts(alerts: pl.DataFrame) -> Iterator[Batch]:
     opens = col("line").str.starts_with(_ALERT)
-    paragraphs = (
-        lines.group_by("file", opens.cum_sum().alias("alert"), maintain_order=True)
-        .agg(col("record").first(), "line")
-        .with_columns(col("line").list.join("\n"))
-    )
-    yield rejected(paragraphs.filter(~opens))
+    yield rejected(alerts.filter(~opens))
     text = col("line").str.strip_prefix(_ALERT)
     fields = {name: text.str.extract(form) for name, form in _TEXT_FIELDS.items()}
-    records = paragraphs.filter(opens).with_columns(**dict.fromkeys(_OWN, pl.lit(None, TEXT)) | fields)
+    records = alerts.filter(opens).with_columns(**dict.fromkeys(_OWN, pl.lit(None, TEXT)) | fields)
     seconds = col("id").cast(pl.Float64, strict=False).floor()  # the rest of the id is an offset in the file
     yield Batch("alert", _alerts(records, pl.lit("ossec")).with_columns(time=from_epoch(seconds), host_ip="agent/ip"))
 

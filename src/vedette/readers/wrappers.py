@@ -20,15 +20,20 @@ from polars.exceptions import PolarsError
 from vedette.model.events import TEXT
 from vedette.readers.blocks import DAMAGED_LINE, MOST_LINE_BYTES, Block, count_lines, joined_lines
 from vedette.readers.compression import RefusedError
-from vedette.readers.heads import json_keys, table_layout
+from vedette.readers.heads import json_keys
+from vedette.readers.layout import sniff_layout
 from vedette.readers.records import json_records
 from vedette.readers.sources import HEAD_BYTES, Unwrap
 
 _STEP = 1 << 22
 #: Where the records begin: in an array, alone or within the reply to a search, or as objects over several lines.
 _OPENING = re.compile(
-    rb'\s*(?:\[(?=\s*\{)|\{\s*"(?:took|preview|_scroll_id|init_offset)"[\s\S]{0,4000}?"(?:hits|results)"\s*:\s*\[|(?=\{\s*\n\s*"))'
+    rb'\s*(?:\[(?=\s*\{)|\{\s*"(?:took|preview|_scroll_id|init_offset)"[\s\S]{0,4000}?"(?:hits|results)"\s*:\s*\[|'
+    rb'\{\s*"events"\s*:\s*\[|(?=\{\s*\n\s*"))'
 )
+#: Keys that Filebeat, Logstash and CloudWatch put beside a line, and keys that show that it has been parsed too.
+_SHIPPED = ("log/offset", "log/file/path", "input/type", "@version", "logStreamName", "ingestionTime")
+_PARSED = ("event/category", "source/ip", "winlog/channel", "rule/level", "event_type", "EventID")
 Chunks = Iterator[bytes]
 
 
@@ -49,18 +54,18 @@ class _Stream(io.RawIOBase):
         return count
 
 
-def _unwrapped(chunks_of: Callable[[IO[bytes]], Chunks], stream: IO[bytes]) -> IO[bytes]:
+def unwrapped(chunks_of: Callable[[IO[bytes]], Chunks], stream: IO[bytes]) -> IO[bytes]:
     return io.BufferedReader(_Stream(chunks_of(stream)))
 
 
 def container_of(head: bytes) -> Unwrap | None:
     """How to get the file's records one on each line, if they are not."""
     if head.startswith(b"PAR1"):
-        return partial(_unwrapped, _parquet_rows)
+        return partial(unwrapped, _parquet_rows)
     if _OPENING.match(head):
-        return partial(_unwrapped, _json_objects)
+        return partial(unwrapped, _json_objects)
     if b"\r" in head and b"\n" not in head and b"\0" not in head:
-        return partial(_unwrapped, _with_newlines)
+        return partial(unwrapped, _with_newlines)
     return None
 
 
@@ -69,10 +74,16 @@ def envelopes_of(head: bytes) -> list[Unwrap]:
     keys = json_keys(head)
     outer = {key.partition("/")[0] for key in keys if "/" in key} & {"_source", "result"}
     ways = [partial(_inner_text, key) for key in ("result/_raw", "_raw") if key in keys]
+    for prefix in ("", "_source/") if keys else ():
+        if any(prefix + mark in keys for mark in _SHIPPED) and not any(prefix + mark in keys for mark in _PARSED):
+            ways += [
+                partial(_inner_text, prefix + key) for key in ("event/original", "message") if prefix + key in keys
+            ]
     ways += [partial(_inner_objects, key) for key in sorted(outer)]
-    if b"_raw" in head[:4096] and (layout := table_layout(head)) and "_raw" in layout.names:
-        ways.append(partial(_raw_column, layout.separator))
-    return [partial(_unwrapped, way) for way in ways]
+    for column, mark in (("_raw", b"_raw"), ("message", b"timestamp,message")):  # Splunk's and CloudWatch's
+        if not keys and mark in head[:4096] and (layout := sniff_layout(head)) and column in layout.names:
+            ways.append(partial(_raw_column, column, layout.separator))
+    return [partial(unwrapped, way) for way in ways]
 
 
 def _pieces(stream: IO[bytes]) -> Chunks:
@@ -134,7 +145,7 @@ def _outer_braces(data: bytes) -> tuple[list[int], list[int], bool]:
     return starts.tolist(), ends.tolist(), not inside.all()
 
 
-def _line_blocks(stream: IO[bytes]) -> Iterator[Block]:
+def line_blocks(stream: IO[bytes]) -> Iterator[Block]:
     rest = b""
     for piece in _pieces(stream):
         data, newline, rest = (rest + piece).rpartition(b"\n")
@@ -147,21 +158,21 @@ def _line_blocks(stream: IO[bytes]) -> Iterator[Block]:
 
 
 def _inner_text(key: str, stream: IO[bytes]) -> Chunks:
-    for block in _line_blocks(stream):
+    for block in line_blocks(stream):
         texts = json_records(block, {key: TEXT})[key]
         yield joined_lines(texts.str.replace_all("\n", " ", literal=True).fill_null("?"))
 
 
 def _inner_objects(key: str, stream: IO[bytes]) -> Chunks:
-    for block in _line_blocks(stream):
+    for block in line_blocks(stream):
         yield joined_lines(block.lines()["line"].str.json_path_match(f"$.{key}").fill_null("?"))
 
 
-def _raw_column(separator: str, stream: IO[bytes]) -> Chunks:
+def _raw_column(column: str, separator: str, stream: IO[bytes]) -> Chunks:
     rows = csv.reader(io.TextIOWrapper(stream, "utf-8-sig", "replace", newline=""), delimiter=separator)
     with suppress(StopIteration):
         try:
-            at = next(row for row in rows if "_raw" in row).index("_raw")
+            at = next(row for row in rows if column in row).index(column)
             while some := list(islice(rows, 1000)):
                 texts = (row[at].replace("\n", " ") if len(row) > at else "?" for row in some if any(row))
                 yield "".join(f"{text}\n" for text in texts).encode()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -11,10 +11,11 @@ from vedette.model.events import FLAG, TEXT, TIME, WORD
 from vedette.model.settings import Settings
 from vedette.readers.blocks import Block, blocks, file_blocks, runs
 from vedette.readers.contract import Batch, Format, rejected
-from vedette.readers.heads import json_keys
+from vedette.readers.heads import NESTED, json_keys
 from vedette.readers.records import delimited_records, json_records
 from vedette.readers.sources import Source
 from vedette.readers.times import from_epoch
+from vedette.readers.zeek_headers import Header, default_header, header_after, unescape
 from vedette.readers.zeek_logs import LIST, NETWORK_LOGS, NUMBER, Log
 from vedette.readers.zeek_movement import MOVEMENT_LOGS
 
@@ -29,15 +30,15 @@ _HALLMARKS |= {"uid", "certificate.serial", "certificate_serial", "events_proc",
 # These share their marks with http and conn, and are told apart by keys of their own.
 _OTHER_MARKS = ("request_from", "call_id", "analyzer_kind")
 # A header may follow a half-written line directly, where a restarted sensor appended to the file.
-_HEADER_LINE = re.compile(rb"(?:(?<![^\n])#(?:[a-z_]+)[^\n]*|#separator [^\n]*)\n")
+_HEADER_LINES = re.compile(rb"(?:(?<![^\n])#[a-z_]+[^\n]*\n|#separator [^\n]*\n)+")
 
 
 def _spellings(log: Log, keys: Iterable[str]) -> dict[str, str]:
     """For each field of ``log``, the key that this file has for it."""
-    keys = set(keys)
+    keys = set(keys) - {*log.fields}
     return {
         name: next(
-            (key for key in (name, name.replace(".", "_"), _ENDPOINTS.get(name)) if key in keys - {*log.fields}),
+            (key for key in (name.replace(".", "_"), name.replace(".", NESTED), _ENDPOINTS.get(name)) if key in keys),
             name,
         )
         for name in log.fields
@@ -61,43 +62,29 @@ def _marked(keys: Iterable[str]) -> str | None:
     return next((path for path, log in LOGS.items() if keys.intersection(log.marks)), None)
 
 
-@dataclass(frozen=True)
-class Header:
-    """What the ``#`` lines of a text log have declared so far."""
-
-    separator: str = "\t"
-    set_separator: str = ","
-    empty_field: str = "(empty)"
-    unset_field: str = "-"
-    path: str | None = None
-    fields: tuple[str, ...] = ()
-
-    def after(self, line: str) -> "Header":
-        if line.startswith("#separator "):
-            separator = _unescape(line.removeprefix("#separator "))
-            return Header(separator) if len(separator.encode()) == 1 and separator not in "\r\n" else Header()
-        name, *values = line[1:].split(self.separator)
-        if name == "fields" and len(values) > 1:
-            return replace(self, fields=tuple(values))
-        if name in ("set_separator", "empty_field", "unset_field", "path") and values:
-            return replace(self, **{name: values[0]})  # type: ignore[arg-type]
-        return self
+def _path(named: str | None, keys: Iterable[str]) -> str | None:
+    """The log with these keys. A filter may have added to its name, as in ``conn-eth0`` or ``dns_red``."""
+    if named in LOGS:
+        return named
+    marked = _marked(keys)
+    return marked if not named or LOGS.get(re.split("[-_.]", named)[0]) is LOGS.get(marked or "") else None
 
 
 def _sections(source: Source) -> Iterator[Block]:
     """The runs of data lines of a text log, each with the header in force."""
     header = Header()
     for block in file_blocks(source):
-        for run, line in runs(block, _header_lines(block.data)):
+        for run, lines in runs(block, _header_lines(block.data)):
             if run.data:
-                yield replace(run, layout=header)
-            header = header.after(line.decode(errors="replace").rstrip("\r\n "))
+                header = header if header.fields else default_header(run.data) or header
+                yield Block(run.data, run.spans, header)
+            header = header_after(header, lines)
 
 
 def _header_lines(data: bytes) -> Iterator[tuple[int, int]]:
     at = data.find(b"#")
     while at >= 0:
-        if match := _HEADER_LINE.match(data, at):
+        if match := _HEADER_LINES.match(data, at):
             yield match.span()
         at = data.find(b"#", match.end() if match else at + 1)
 
@@ -105,7 +92,7 @@ def _header_lines(data: bytes) -> Iterator[tuple[int, int]]:
 def read_text(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
     for block in blocks(sources, _sections):
         header: Header = block.layout
-        path = header.path if header.path in LOGS else None if header.path else _marked(header.fields)
+        path = _path(header.path, header.fields)
         if "ts" not in header.fields or len(set(header.fields)) < len(header.fields):
             yield Batch(None, block.lines()) if header.fields else rejected(block.lines())
         elif path is None:
@@ -141,22 +128,13 @@ def _decoded(column: pl.Series, dtype: Any, header: Header, escaped: bool) -> pl
 
 def _unescaped(column: pl.Series) -> dict[str, str]:
     """The values that hold escapes, with what they stand for."""
-    return {text: _unescape(text) for text in column.filter(column.str.contains("\\", literal=True)).unique()}
-
-
-def _unescape(text: str) -> str:
-    """Undo ``\\xNN`` and ``\\\\``. Bytes that are not text stay escaped."""
-
-    def byte(match: re.Match[bytes]) -> bytes:
-        return bytes.fromhex(match[1].decode()) if match[1] else b"\\"
-
-    return re.sub(rb"\\x([0-9a-fA-F]{2})|\\\\", byte, text.encode()).decode(errors="backslashreplace")
+    return {text: unescape(text) for text in column.filter(column.str.contains("\\", literal=True)).unique()}
 
 
 def is_text(head: bytes) -> bool:
     if head.startswith(b"### BTest"):  # the expected output of one of Zeek's tests, with its times masked
         return False
-    return bool(re.match(rb"(?:[^\n]*\n){0,8}?\s*#(?:separator |fields\t)", head))
+    return bool(re.match(rb"(?:[^\n]*\n){0,8}?\s*#(?:separator |fields\t)", head) or default_header(head))
 
 
 def is_json(head: bytes) -> bool:
@@ -174,7 +152,7 @@ def _by_first_line(source: Source) -> Iterator[Block]:
         first = block.data[: block.data.find(b"\n")]
         named = re.search(rb'"(?:_path|@stream)"\s*:\s*"(\w+)"', first)
         path = named[1].decode() if named else _marked(_keys(first))
-        endpoints = frozenset(_keys(block.data[:16384]) & {*_UNDERSCORED, "src_port"})
+        endpoints = frozenset(_keys(block.data[:16384]) & {*_UNDERSCORED, "src_port", "orig_h"})
         yield replace(block, layout=(path, endpoints, bool(re.search(rb'"ts"\s*:\s*"', first))))
 
 
@@ -183,6 +161,7 @@ def read_json(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
         expected, hints, is_iso = block.layout
         keys = {name.replace(".", "_") for log in LOGS.values() for name in log.fields if hints & _UNDERSCORED}
         keys |= set(_ENDPOINTS.values()) if "src_port" in hints else set()
+        keys |= {name.replace(".", NESTED) for name in _ENDPOINTS if "orig_h" in hints}
         probe = {"ts": TEXT if is_iso else NUMBER} | dict.fromkeys(_PATH_KEYS, WORD)
         # Nearly always a file holds one log, and one parse is enough.
         if expected in LOGS:
@@ -207,7 +186,10 @@ def _mixed_json(block: Block, keys: set[str]) -> Iterator[Batch]:
     marked += [
         pl.when(pl.any_horizontal(pl.col(log.marks).is_not_null())).then(pl.lit(path)) for path, log in LOGS.items()
     ]
-    paths = probe.select(pl.when(pl.col("ts").is_not_null()).then(pl.coalesce(*_PATH_KEYS, *marked, pl.lit(""))))
+    named, by_marks = pl.coalesce(_PATH_KEYS), pl.coalesce(marked)
+    is_renamed = named.str.extract("^[a-z]+", 0) == by_marks.str.strip_prefix("open_")
+    chosen = pl.coalesce(pl.when(is_renamed).then(by_marks), named, by_marks, pl.lit(""))
+    paths = probe.select(pl.when(pl.col("ts").is_not_null()).then(chosen))
     for path in paths.to_series().unique():
         mine = paths.to_series().eq_missing(path)
         if path in LOGS:

@@ -114,12 +114,16 @@ SSL = Log(
 SSH = Log(
     "auth",
     ("auth_attempts", "auth_success", "kex_alg"),
-    ENDS | {"auth_success": FLAG, "auth_attempts": COUNT, "client": TEXT},
+    ENDS | {"auth_success": FLAG, "auth_attempts": COUNT, "client": TEXT, "status": TEXT},
     END_COLUMNS
     | {
         "service": pl.lit("ssh"),
         # Zeek sets auth_success only once it is sure; attempts that ended without it failed.
-        "success": col("auth_success").fill_null(pl.when(col("auth_attempts") > 0).then(False)),
+        "success": pl.coalesce(
+            "auth_success",
+            pl.when(col("auth_attempts") > 0).then(False),
+            pl.when(col("status").is_in(["success", "failure"])).then(col("status") == "success"),  # up to Bro 2.3
+        ),
         "attempts": col("auth_attempts"),
         "message": col("client"),
     },

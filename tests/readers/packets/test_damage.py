@@ -51,7 +51,7 @@ def test_packets_are_used_skipped_or_rejected(read):
 
 def test_an_unknown_link_type_is_named(read):
     with pytest.raises(VedetteError, match="link type 127"):
-        read(None, "used", wire.pcap(FRAMES, 127))
+        read("flow", "time", wire.pcap(FRAMES, 127))
 
 
 def mangled(data, chance):
