@@ -19,6 +19,7 @@ from vedette.model.findings import Finding, Incident
 
 col = pl.col
 _HASH = re.compile("[0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{64}")
+_FIRST_STRETCH = 0.2
 _ADDRESS_COLUMNS = ("src_ip", "dst_ip", "host_ip")
 _HASH_COLUMNS = ("md5", "sha1", "sha256", "certificate")
 _WORD_COLUMNS = ("host", "user", "fingerprint", "src_mac")
@@ -55,7 +56,13 @@ class Pivot:
         events = {name: rows for name, rows in self._events.items() if kind in ("", name)}
         if since:
             events = {name: rows.filter(col("time") >= since) for name, rows in events.items()}
-        return as_timeline(events, most)
+        if not most:
+            return as_timeline(events)
+        # The first few usually lie in the first stretch of the logs, and then the rest is not read.
+        start = since or self.case.survey.start
+        cut = start + (self.case.survey.end - start) * _FIRST_STRETCH
+        first = as_timeline({name: rows.filter(col("time") < cut) for name, rows in events.items()}, most)
+        return first if first.height == most else as_timeline(events, most)
 
     @cached_property
     def others(self) -> pl.DataFrame:

@@ -37,18 +37,29 @@ _DETAILS: dict[str, list[str | pl.Expr]] = {
 
 def as_timeline(events: Mapping[str, pl.LazyFrame], most: int | None = None) -> pl.DataFrame:
     """``time``, ``kind``, ``source``, ``target``, ``user``, ``detail``, ``file`` and ``record``, in order of time."""
-    tables = [_described(kind, earliest(rows, most) if most else rows) for kind, rows in events.items()]
+    events = _narrowed(events, most) if most else events
+    tables = [_described(kind, rows) for kind, rows in events.items()]
     timeline = pl.concat([_described("flow", no_events("flow").lazy()), *tables]).collect()
     return timeline.sort("time", "file", "record", "kind").slice(0, most)
 
 
 def earliest(events: pl.LazyFrame, most: int) -> pl.LazyFrame:
-    """The first few events. Their times are found first, so that the other columns are read only around those."""
-    times = events.select(col("time").bottom_k(most)).collect()["time"]
-    if times.is_empty():
-        return events.clear()
-    first = events.filter(col("time").is_between(times.min(), times.max()))
-    return first.sort("time", col("file").cast(pl.String), "record").head(most)
+    """The first few events of one kind."""
+    return _narrowed({"": events}, most).get("", events.clear())
+
+
+def _narrowed(events: Mapping[str, pl.LazyFrame], most: int) -> dict[str, pl.LazyFrame]:
+    """The first times of all kinds are found first, so that the other columns are read only around those."""
+    if not events:
+        return {}
+    times = pl.concat(rows.select(col("time").bottom_k(most), kind=pl.lit(kind)) for kind, rows in events.items())
+    first = times.collect().filter(col("time").rank("min") <= most)
+    spans = first.group_by("kind").agg(start=pl.min("time"), end=pl.max("time"))
+    order = "time", col("file").cast(pl.String), "record"
+    return {
+        kind: events[kind].filter(col("time").is_between(start, end)).sort(order).head(most)
+        for kind, start, end in spans.iter_rows()
+    }
 
 
 def _described(kind: str, events: pl.LazyFrame) -> pl.LazyFrame:
