@@ -52,7 +52,7 @@ def signatures(folder: Path) -> None:
     for seed in SEEDS:
         start = FIRST_DAY + timedelta(days=3 * seed)
         truths[seed] = simulate(folder / f"intrusion-{seed}", 10 + 5 * seed, seed=seed, start=start)
-        signature = vedette.derive_signature(vedette.hunt(folder / f"intrusion-{seed}/logs").ranked[0], str(seed))
+        signature = vedette.derive_signature(vedette.hunt(folder / f"intrusion-{seed}/logs"), "1", str(seed))
         (folder / f"{seed}.yml").write_text(signature)
     files = [folder / f"{seed}.yml" for seed in SEEDS]
 

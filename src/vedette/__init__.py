@@ -12,7 +12,7 @@ _PUBLIC = {
     "Watch": "pipeline.watch",
     "bpf_filter": "case.bpf",
     "demo": "pipeline.demo",
-    "derive_signature": "detect.rules.deriving",
+    "derive_signature": "pipeline.rules",
     "diff": "case.diff",
     "export": "report.exports",
     "hunt": "pipeline.batch",

@@ -19,4 +19,4 @@ def signature(
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="What to call it.")] = None,
 ) -> None:
     """Print a signature, in YAML, that finds intrusions like this incident. Save it, and give it to hunt --rules."""
-    print(vedette.derive_signature(vedette.open_case(folder).incident(name), title), end="")
+    print(vedette.derive_signature(vedette.open_case(folder), name, title), end="")

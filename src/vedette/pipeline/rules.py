@@ -1,4 +1,4 @@
-"""Loading what ``--rules`` names. Only this brings pySigma and YAML into a hunt."""
+"""Loading, listing and deriving rules. Only this brings pySigma and YAML into a hunt."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -6,7 +6,9 @@ from pathlib import Path
 
 import polars as pl
 
+from vedette.case.case import Case
 from vedette.detect.rules.compiling import Compiler
+from vedette.detect.rules.deriving import derive
 from vedette.detect.rules.documents import Document, read_documents
 from vedette.detect.rules.edl import parse_signature
 from vedette.detect.rules.rule import SHIPPED, CannotRun, Correlation, Label, Rule
@@ -57,6 +59,11 @@ def load_rules(paths: Iterable[Path]) -> RuleSet:
                 untagged = Label(signature.label.title, signature.label.level, "", "")
                 loaded.accept(document, signature.label if signature.tagged else untagged, "signature")
     return loaded
+
+
+def derive_signature(case: Case, incident: str, title: str | None = None) -> str:
+    """A signature, in YAML, that finds intrusions like the incident with this id or rank. Give it to ``--rules``."""
+    return derive(case.incident(str(incident)), case.survey, title)
 
 
 def list_rules(*paths: str | Path) -> pl.DataFrame:

@@ -12,6 +12,8 @@ from sigma.collection import SigmaCollection, deep_dict_update
 from sigma.conditions import ConditionOR
 from sigma.correlations import SigmaCorrelationRule, SigmaExtendedCorrelationCondition
 from sigma.filters import SigmaFilter
+from sigma.policy import SigmaPolicy
+from sigma.policy.regex_engine import PythonRegexEngine
 from sigma.rule import SigmaRule
 
 from vedette.detect.rules.documents import Document
@@ -23,6 +25,8 @@ from vedette.model.stages import STAGES
 #: Gives the stage in which a technique is usually seen.
 StageOf = Callable[[str], str]
 
+#: pySigma only checks patterns, and never runs them. Its default engine would call look-around a syntax error.
+POLICY = SigmaPolicy(PythonRegexEngine())
 MOST_MODIFIERS = 6
 MOST_BRACKETS = 8
 MOST_REFERENCES = 50
@@ -108,7 +112,9 @@ class Compiler:
                     if action:
                         raise CannotRun(f"the action {action!r} is not supported")
                     check_size([content.get("detection"), content.get("correlation"), content.get("filter")])
-                    parsed = SigmaCollection.from_dicts([content], collect_filters=True, resolve_references=False)
+                    parsed = SigmaCollection.from_dicts(
+                        [content], collect_filters=True, resolve_references=False, policy=POLICY
+                    )
                 except CannotRun as reason:
                     self.reasons[key] = str(reason)
                 else:

@@ -134,8 +134,9 @@ class HostRules(Sigma):
             rows = rows.filter(~is_routine)
         for finding in super()._report(rule, rows):
             # An administrator trips several of the low rules in a day's work, so they do not add up.
-            chores = {"basis": "administration"} if rule.label.level == "low" else {}
-            yield replace(finding, evidence=finding.evidence | chores)
+            basis = "administration" if rule.label.level == "low" else finding.evidence["basis"]
+            basis = "guessing" if finding.technique.startswith("T1110") else basis
+            yield replace(finding, evidence=finding.evidence | {"basis": basis})
 
 
 def _with_parties(rule: Rule, rows: pl.DataFrame, network: Network) -> pl.DataFrame:

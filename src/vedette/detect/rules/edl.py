@@ -8,7 +8,7 @@ from sigma.conditions import ConditionAND
 from sigma.correlations import SigmaCorrelationTimespan
 from sigma.rule import SigmaDetection, SigmaDetections
 
-from vedette.detect.rules.compiling import StageOf, check_size, label
+from vedette.detect.rules.compiling import POLICY, StageOf, check_size, label
 from vedette.detect.rules.conditions import EVERYTHING
 from vedette.detect.rules.documents import Document
 from vedette.detect.rules.rule import LEVELS, Label, Rule
@@ -109,7 +109,7 @@ class _Parser:
         check_size(tests)
         condition = EVERYTHING
         if tests:
-            selection = SigmaDetection.from_definition(tests)
+            selection = SigmaDetection.from_definition(tests, policy=POLICY)
             tree = selection.postprocess(SigmaDetections({"step": selection}, ["step"]))
             condition = translate(ConditionAND([tree]), source)
         title = f"{self.document.content['signature']}, step {len(self.patterns) + 1}"

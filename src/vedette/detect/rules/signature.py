@@ -99,7 +99,7 @@ class Signatures(Detector):
     def _finding(self, signature: Signature, subject: str, match: Partial) -> Finding:
         trail = sorted(match.trail, key=lambda taken: taken[1].time)
         found = [one.source for _, one in trail if isinstance(one.source, Finding)]
-        about = signature.label if signature.tagged or not found else found[-1]
+        about = signature.label if signature.tagged or not found else found[0]
         times = [datetime.fromtimestamp(one.time, UTC) for _, one in trail]
         steps = [f"{one.source.subject} {step.name or _deed(one.source)}" for step, one in trail]
         unseen = f", {match.missed} unseen" if match.missed else ""

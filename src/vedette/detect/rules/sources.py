@@ -21,6 +21,8 @@ class Source:
         """Vedette's own columns go by their names everywhere. Only host events keep their original fields."""
         if name in self.names:
             return self.names[name]
+        if not re.fullmatch(r"\w[\w .:@()\[\]-]*", name):
+            raise CannotRun(f"{name!r} cannot be the name of a field")
         if self.kind in SCHEMAS and name not in SCHEMAS[self.kind] and "fields" not in SCHEMAS[self.kind]:
             raise CannotRun(f"{self.kind} events have no field {name!r}")
         return name

@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import Any, NamedTuple
 
 from vedette.detect.rules.rule import Label, Rule
@@ -38,7 +39,7 @@ class Branches:
 @dataclass(frozen=True)
 class Signature:
     label: Label
-    #: Without tags of its own, a match takes the technique and stage of its last finding.
+    #: Without tags of its own, a match takes the technique and stage of its first finding.
     tagged: bool
     steps: list[Step | Branches]
     patterns: list[Rule]
@@ -64,12 +65,12 @@ class Partial(NamedTuple):
     bound: frozenset[tuple[str, str]] = frozenset()
     trail: tuple[tuple[Step, Occurrence], ...] = ()
     missed: int = 0
-    last: float = float("-inf")
+    last: float = -inf
     forks: tuple[tuple[float, float], ...] = ()
 
     @property
     def first(self) -> float:
-        return min((occurrence.time for _, occurrence in self.trail), default=float("inf"))
+        return min((occurrence.time for _, occurrence in self.trail), default=inf)
 
 
 class Matcher:
@@ -121,7 +122,7 @@ class Matcher:
             group.sort(key=lambda partial: (partial.last, partial.first))
             one_sensor = route and route[-1].pattern.kind == step.pattern.kind != FINDING
             skew = 0 if one_sensor else SKEW
-            latest = group[-1].last + step.within if route else float("inf")
+            latest = inf if group[0].last == -inf else group[-1].last + step.within
             for occurrence in self._between(step.pattern, bound, group[0].last - skew, latest):
                 if (tries := tries + 1) > self._share:
                     self.cut_short = True
@@ -138,7 +139,8 @@ class Matcher:
         time = occurrence.time
         if any(earlier.source == occurrence.source for _, earlier in partial.trail):
             return None
-        if partial.trail and (time - partial.last > step.within or time - partial.first > self.signature.within):
+        times = [time, *(earlier.time for _, earlier in partial.trail)]
+        if step.within < time - partial.last < inf or max(times) - min(times) > self.signature.within:
             return None
         bound = partial.bound | set(zip(step.pattern.keeps or (), occurrence.values, strict=True))
         trail = (*partial.trail, (step, occurrence))

@@ -20,6 +20,9 @@ _PATTERN_LENGTH = 4000
 _WILDCARDS = {types.SpecialChars.WILDCARD_MULTI: ".*", types.SpecialChars.WILDCARD_SINGLE: "."}
 _JOINTS = {conditions.ConditionAND: "and", conditions.ConditionOR: "or", conditions.ConditionNOT: "not"}
 _SPECIAL = re.compile(r"[\\.+*?()|\[\]{}^$]")
+#: What is a plain character in PCRE, but has a meaning in Polars' patterns.
+_RESPELT = {r"\<": "<", r"\>": ">", "{": r"\{"}
+_TOKEN = re.compile(r"\\.|\{\d+(?:,\d*)?\}|\{")
 
 
 def translate(tree: Any, source: Source) -> Condition:
@@ -125,8 +128,7 @@ def _wildcards(value: types.SigmaString, whole: bool) -> str:
 
 def _regular_expression(value: types.SigmaRegularExpression) -> str:
     flags = "".join(sorted(value.sigma_to_re_flag[flag] for flag in value.flags))
-    # In PCRE these are plain angle brackets, and in Polars the edges of a word.
-    written = re.sub(r"\\([<>])|(\\.)", r"\1\2", value.regexp.original)
+    written = _TOKEN.sub(lambda token: _RESPELT.get(token[0], token[0]), value.regexp.original)
     return _checked(f"(?{flags}:{written})")
 
 

@@ -25,7 +25,8 @@ detection:
   fetches: {CommandLine|re|i: 'download(string|data)|\b(iwr|irm)\s|invoke-(webrequest|restmethod)|frombase64string|getpixel'}
   installer: {CommandLine|re|i: 'https://(community\.)?chocolatey\.org/|https://get\.scoop\.sh[\s''"/)]|https://aka\.ms/'}
   encoded: {CommandLine|wide|base64offset|contains: [').DownloadString(', ').DownloadData(', 'Net.Sockets.TCPClient']}
-  condition: (runs and fetches and not installer) or encoded
+  stores: {Image|endswith: ['\schtasks.exe', '\sc.exe', '\reg.exe']}
+  condition: (runs and fetches and not installer and not stores) or encoded
 ---
 title: Runs the script of an attack framework
 tags: [attack.execution, attack.t1059.001]
