@@ -16,6 +16,7 @@ from vedette.case.folder import write_manifest
 from vedette.case.verdicts import is_confirmed, today
 from vedette.correlate.allow import AllowList, AllowRule, narrowest
 from vedette.pipeline import publishing
+from vedette.readers.sources import find_sources
 
 
 def ids(case):
@@ -195,6 +196,11 @@ def test_only_its_owner_reads_a_case_and_a_hunt_deletes_only_its_own_data(tmp_pa
     case = stored(tmp_path / "case", [finding()])
     assert {path.name for path in case.folder.glob("data-*")} == {"data-original", case.data.name}
     assert os.name != "posix" or case.folder.stat().st_mode & 0o077 == 0
+
+
+def test_a_case_among_the_logs_is_not_read_as_logs(folder):
+    (folder.parent / "notes.txt").write_text("not a log")
+    assert [Path(source.name).name for source in find_sources([folder.parent])] == ["notes.txt"]
 
 
 def test_a_case_of_format_1_opens_with_its_verdicts(tmp_path):

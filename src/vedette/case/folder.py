@@ -22,11 +22,10 @@ from vedette.case.notes import annotated, read_notes
 from vedette.model.documents import finding_from, incident_from, survey_from, to_json
 from vedette.model.errors import VedetteError
 from vedette.model.findings import Incident
+from vedette.readers.sources import CASE_MARKER
 
 FORMAT = 1
 MANIFEST = "case.json"
-#: Written first, so that a folder whose first hunt was interrupted is still known as Vedette's.
-_MARKER = ".vedette-case"
 _DATA = re.compile("data-[0-9a-f]{16}")
 
 
@@ -69,7 +68,7 @@ def revision(folder: Path) -> str:
 
 
 def is_case(folder: Path) -> bool:
-    return (folder / _MARKER).exists()
+    return (folder / CASE_MARKER).exists()
 
 
 def locked(folder: Path) -> AbstractContextManager[object]:
@@ -150,7 +149,7 @@ def claim(folder: Path) -> None:
         raise VedetteError(f"{folder}: exists and is not a case, so it is left alone; give --out a new folder")
     folder.mkdir(0o700, parents=True, exist_ok=True)
     folder.chmod(0o700)
-    (folder / _MARKER).touch()
+    (folder / CASE_MARKER).touch()
 
 
 @contextmanager

@@ -27,6 +27,8 @@ MOST_ARCHIVE_DEPTH = 3
 _OPENING_BYTES = 1 << 13
 _MOST_FIRST_LINE_BYTES = 512 << 20
 Unwrap = Callable[[IO[bytes]], IO[bytes]]
+#: Written into a case folder first, so that it is known as one even if its first hunt was interrupted.
+CASE_MARKER = ".vedette-case"
 
 
 @dataclass
@@ -153,13 +155,19 @@ def _walk(path: str, seen: set[tuple[int, int]], named: bool = False) -> Iterato
     seen.add((status.st_dev, status.st_ino))
     name, is_folder = printable_name(path), stat.S_ISDIR(status.st_mode)
     if is_folder and (named or os.access(path, os.R_OK | os.X_OK)):
-        for child in sorted(os.listdir(path)):
+        for child in _children(path, named):
             yield from _walk(child if path == "." else os.path.join(path, child), seen)
     elif is_folder or stat.S_ISREG(status.st_mode):  # a folder that may not be read is noted, like such a file
         yield Source(name, partial(_open, path), status.st_size, status.st_mtime)
     elif named and stat.S_ISFIFO(status.st_mode):  # one that merely lies in a folder might never be written to
         with _open(path) as pipe:
             yield _saved(name, _pieces(pipe))
+
+
+def _children(folder: str, named: bool) -> list[str]:
+    """A case's stored events are not logs. One that is named may hold logs beside them, as the demo's does."""
+    children = sorted(os.listdir(folder))
+    return [child for child in children if named and child == "logs"] if CASE_MARKER in children else children
 
 
 def _open(path: str) -> io.BufferedReader:
