@@ -46,7 +46,7 @@ class InboundBeacon(Detector):
                 beacon,
                 0.55 if beacon["jittered"] and beacon["callers"] <= self.most_callers else 0.2,
                 f"beacons from outside to {beacon['peer']}",
-                f"Called {beacon['peer']} port {beacon['dst_port']} from outside {phrase}.",
+                f"Called {beacon['peer']} (port {beacon['dst_port']}) from outside {phrase}.",
                 port=beacon["dst_port"],
                 victim=True,
                 events=events("flow", src_ip=beacon["subject"], dst_ip=beacon["peer"], dst_port=beacon["dst_port"]),

@@ -84,7 +84,7 @@ def basis(peer: str, port: int | None) -> str:
 
 def endpoint(contact: Row) -> str:
     """The peer and its port, as a sentence names them."""
-    return f"{contact['peer']} port {contact['dst_port']}" if contact["dst_port"] else f"{contact['peer']} by proxy"
+    return f"{contact['peer']} (port {contact['dst_port']})" if contact["dst_port"] else f"{contact['peer']} by proxy"
 
 
 def _selection(contact: Row, addresses: list[str]) -> dict[str, Any]:

@@ -34,7 +34,7 @@ def write_logs(held: pl.DataFrame, folder: Path, suffix: str, seed: int) -> None
 def _logs(held: pl.DataFrame, seed: int) -> Iterator[tuple[str, pl.DataFrame]]:
     asking = held.filter("looked_up")
     lookups = sessions(
-        asking["time"] - 0.03,
+        (asking["time"] - 0.03).clip(asking["time"] // 3600 * 3600),
         asking["src"],
         RESOLVER,
         protocol="udp",
