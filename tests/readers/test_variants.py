@@ -55,7 +55,8 @@ def test_syslog_openings(read_log, log):
         EVE | {"event_type": " Alert"},
         f"{STAMP} ids suricata[1]: {json.dumps(EVE)}",
         f"{STAMP} ids snort[1]: [1:7:1] Odd request [Priority: 1] {{TCP}} 10.0.0.1:4000 -> 203.0.113.9:80",
-        "07/06-21:57:15.000000  [**] [1:7:1]  <eth0> Odd request [**] [Priority: 1] {TCP} 10.0.0.1:4000 -> 203.0.113.9:80",
+        "07/06-21:57:15.000000  [**] [1:7:1]  <eth0> Odd request [**] [Priority: 1] "
+        "{TCP} 10.0.0.1:4000 -> 203.0.113.9:80",
         "[**] [1:7:1] Odd request [**]\n[Classification: Bad] [Priority: 1] \n"
         "07/06-21:57:15.000000 10.0.0.1:4000 -> 203.0.113.9:80\nTCP TTL:64 TOS:0x0\n***AP*** Seq: 0x1\n",
     ],

@@ -53,7 +53,8 @@ def _without_text(block: Block) -> Block:
     kept, at = [], 0
     while match := _PAYLOAD.search(block.data, at):
         kept.append(block.data[at : match.start()])
-        at = min(match.end() + int(match[1]), block.data.find(b"\n", match.end()))
+        end = match.end() + int(match[1])
+        at = newline if (newline := block.data.find(b"\n", match.end(), end)) >= 0 else end
     return replace(block, data=b"".join([*kept, block.data[at:]]))
 
 

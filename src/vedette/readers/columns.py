@@ -72,11 +72,14 @@ def table_records(block: Block, columns: Columns, unset: str = "") -> pl.DataFra
         records = delimited_records(block, names, types, separator, unset, quote)
     else:
         records = json_records(block, types)
+    is_padded = not separator or bool(unset) or any(mark in block.data for mark in (b" ", b"\t", b'"', b"\r"))
     return records.select(
         "file",
         "record",
         **{
-            target: pl.coalesce(_value(name, types[name], column.dtype) for name in matches[target])
+            target: pl.coalesce(
+                _value(name, types[name] == TEXT and is_padded, column.dtype) for name in matches[target]
+            )
             if target in matches
             else pl.lit(None, column.dtype)
             for target, column in columns.items()
@@ -84,9 +87,9 @@ def table_records(block: Block, columns: Columns, unset: str = "") -> pl.DataFra
     )
 
 
-def _value(name: str, read_as: Any, dtype: Any) -> pl.Expr:
+def _value(name: str, is_padded: bool, dtype: Any) -> pl.Expr:
     value = pl.col(name)
-    if read_as == TEXT:
+    if is_padded:
         trimmed = value.str.strip_chars()
         value = pl.when(trimmed != "").then(trimmed)
     return value.cast(dtype, strict=False)
@@ -120,7 +123,7 @@ def _interruptions(data: bytes, layout: Layout) -> Iterator[tuple[int, int]]:
     header = rb'(?:\xef\xbb\xbf)?\W{0,3}%s[" ]*%s.*\n' % (re.escape(name), re.escape(layout.separator.encode()))
     spans = []
     for opening, pattern in ((name, header), (b"Summary", _FOOTER), (b"No matching", _FOOTER)):
-        at = data.find(opening) if opening else -1
+        at = data.find(opening) if name else -1
         # A name that also occurs within many records would make this search slow, so it gives up on those.
         misses = 0
         while at >= 0 and misses < 1000:

@@ -153,4 +153,6 @@ def _notes(rows: pl.DataFrame, timezone: str) -> Iterator[tuple[str, str]]:
         for name in rows["file"].filter(rows["clock"].is_not_null()).unique():
             yield name, f"times have no zone: read as {timezone}"
     if "note" in rows.columns and rows["note"].count():
-        yield from rows.select("file", "note").drop_nulls().unique().iter_rows()
+        notes = rows.select("file", "note").drop_nulls()
+        changes = notes.filter(pl.any_horizontal(pl.all().ne_missing(pl.all().shift())))
+        yield from changes.unique().iter_rows()

@@ -15,7 +15,8 @@ MARKS = r'Priority: |"event_type"|\] "[A-Z]+ '
 def relayed_batches(records: pl.DataFrame) -> Iterator[Batch]:
     """From syslog's records. Only the program's own lines count, since a client can write into any other's."""
     program, line = col("program").str.to_lowercase(), col("line")
-    lines = records.with_columns(line="message")
+    lines = records.filter(col("program").str.contains("(?i)snort|suricata|barnyard|nginx|apache|httpd"))
+    lines = lines.with_columns(line="message")
     sensed = lines.filter(program.str.contains("snort|suricata|barnyard"))
     if (eve := sensed.filter(line.str.starts_with("{"))).height:
         yield from suricata.eve_batches(eve.select("file", "record", "line"))

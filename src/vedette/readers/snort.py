@@ -7,7 +7,7 @@ from functools import partial
 
 import polars as pl
 
-from vedette.model.events import PORT
+from vedette.model.events import PORT, WORD
 from vedette.model.settings import Settings
 from vedette.readers.alerts import from_opener, from_priority
 from vedette.readers.blocks import Block, blocks
@@ -34,7 +34,7 @@ _ADDRESS = r"(?:[0-9]+\.[0-9]+\.[0-9]+\.[0-9]+|[0-9a-f:]*::[0-9a-f:.]*|(?:[0-9a-
 _NAMES = {"stamp": "timestamp", "signature": "msg", "category": "class", "protocol": "proto"}
 _NAMES |= {"src_ip": "src_addr", "dst_ip": "dst_addr", "src_port": "src_port", "dst_port": "dst_port"}
 _NAMES |= {name: name for name in ("seconds", "rule", "gid", "sid", "priority", "dir", "src_ap", "dst_ap")}
-_COLUMNS = {name: Column(written) for name, written in _NAMES.items()}
+_COLUMNS = {name: Column(written) for name, written in _NAMES.items()} | {"protocol": Column("proto", WORD)}
 #: A letter for each form that a column of CSV may have. An empty column passes for a number.
 _FORMS = {"n": "[0-9]+", "t": f'"?{_STAMP}"?', "r": "[0-9]+:[0-9]+:[0-9]+", "m": '".*"', "d": "C2S|S2C|UNK"}
 _FORMS |= {"p": "(?i:tcp|udp|icmp|ip|eth)", "e": rf"{_ADDRESS}?:[0-9]*", "a": _ADDRESS}
@@ -178,11 +178,15 @@ def _form(cells: Iterable[str]) -> str:
 def _named(block: Block) -> pl.DataFrame:
     """From JSON or CSV, whose fields have the same names."""
     records = table_records(block, _COLUMNS)
+    records = records.with_columns(protocol_names(records["protocol"]))
     for side in ("src", "dst"):
-        if records[f"{side}_ap"].count():
-            records = records.with_columns(_ends(side, col(f"{side}_ap"), pl.lit(True)))
+        if not (ends := records[f"{side}_ap"]).count():
+            continue
+        parts = ends.str.splitn(":", 2).struct.rename_fields([f"{side}_ip", f"{side}_port"]).struct.unnest()
+        has_ipv6 = parts[f"{side}_port"].str.contains(":", literal=True).any()
+        records = records.with_columns(_ends(side, col(ends.name), pl.lit(True)) if has_ipv6 else parts)
     return records.with_columns(
-        *(pl.when(col("protocol").ne_missing("ICMP")).then(name) for name in ("src_port", "dst_port")),
+        *(pl.when(col("protocol").ne_missing("icmp")).then(name) for name in ("src_port", "dst_port")),
         time=pl.when(col("stamp").is_null()).then(from_epoch(col("seconds").cast(pl.Float64, strict=False))),
         rule=pl.coalesce("rule", col("gid").fill_null("1") + ":" + col("sid")),
     )

@@ -20,11 +20,13 @@ _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _OLD_STAMP = rf"{_MONTH} +[0-9]{{1,2}} [0-9]{{2}}:[0-9]{{2}}:[0-9]{{2}}(?:\.[0-9]+)?"
 _ISO_STAMP = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]{8,}(?:Z|[-+][0-9:]{4,5})?"
 _OPENING = rf"(?:<[0-9]+>(?:1 )?)?(?:{_OLD_STAMP}|{_ISO_STAMP}) [^ ]+ "
-#: BusyBox and BSD put the facility beside the host, and Solaris before the message.
 _HEADER = (
-    r"^(?:<[0-9]+>)?(?:(?P<old>[A-Z][a-z]{2} +[0-9]+ [0-9:.]+)|(?P<iso>[0-9][^ ]+)) (?:<[^ ]+> )?(?P<host>[^ ]+) "
-    r"(?:[a-z0-9]+\.[a-z]+ )?(?P<program>[^ \[:]+)(?:\[(?P<pid>[0-9]+)\])?:(?: \[ID [^\]]*\])?(?P<message>.*)"
+    r"^(?:<[0-9]+>)?(?:(?P<old>[A-Z][a-z]{2} +[0-9]+ [0-9:.]+)|(?P<iso>[0-9][^ ]+)) (?P<host>[^ ]+) "
+    r"(?P<program>[^ \[:]+)(?:\[(?P<pid>[0-9]+)\])?:(?P<message>.*)"
 )
+#: BusyBox and BSD put the facility beside the host, and Solaris before the message.
+_FACILITY = r"<?[a-z0-9]+\.(?:debug|info|notice|warn(?:ing)?|err|crit|alert|emerg)[>\]]? "
+_BESIDE_HOST = rf"^({_OPENING}){_FACILITY}|^({_OLD_STAMP} ){_FACILITY}|^({_OPENING}[^ ]+: )\[ID [0-9]+ {_FACILITY}"
 _RFC_5424 = r"^<[0-9]+>1 ([^ ]+ [^ ]+) ([^ ]+) ([0-9]*)[^ ]* [^ ]+ (?:-|(?:\[(?:[^\]\\]|\\.)*\])+)"
 #: Rarer openings, and how to make them usual: a space in ISO 8601, and journalctl's `short-full` and `short-unix`.
 _SPACED = r"^(?:[A-Z][a-z]{2} )?([0-9]{4}-[0-9]{2}-[0-9]{2}) ([0-9:.]{8,})(?:(?P<zone>[-+][0-9:]{4,5}))? "
@@ -110,6 +112,8 @@ def _records(lines: pl.DataFrame, calendar: Calendar) -> pl.DataFrame:
     records = lines.filter(line.str.contains(f"{_OF_INTEREST}|{MARKS}") | dated)
     if records["line"].str.starts_with("<").any():
         records = records.with_columns(line.str.replace(_RFC_5424, "$1 $2[0$3]:"))
+    if records["line"].str.contains(r"\.(?:info|notice|warn|err)").any():
+        records = records.with_columns(line.str.replace(_BESIDE_HOST, "$1$2$3"))
     records = with_parts(records, line.str.extract_groups(_HEADER))
     message, old = col("message"), col("old")
     mention = message.str.extract(rf"{_MONTH} +[0-9]+ [0-9:]{{8}} (?:19|20)[0-9]{{2}}\b", 0)

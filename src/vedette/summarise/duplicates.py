@@ -17,6 +17,14 @@ _SAME = {
 }
 _ORIGIN = ("file", "record")
 _CLOSE = ((pl.col("key") == pl.col("key").shift()) & (pl.col("time").diff() <= SKEW)).fill_null(False)
+_END = pl.col("time").dt.epoch("us") + pl.col("duration").cast(pl.Float64) * 1e6
+#: A flow that begins and ends during the one before. Partitions are cut between hours, so it must share its hour.
+_WITHIN = (
+    (pl.col("key") == pl.col("key").shift())
+    & (pl.col("time").dt.truncate("1h").diff() == timedelta(0))
+    & (pl.col("time").dt.epoch("us") < _END.shift())
+    & (_END.diff() <= SKEW.total_seconds() * 1e6)
+).fill_null(False)
 _HAS_PORT = pl.col("src_port").is_not_null()
 
 
@@ -35,19 +43,22 @@ def mark_duplicates(kind: str, events: pl.DataFrame) -> pl.Series:
         return marks
     same = _SAME.get(kind) or [name for name in events.columns if name not in _ORIGIN]
     keys = events.select(same).hash_rows()
-    suspects = _close_pairs(keys, events["time"])
+    suspects = _close_pairs(keys, events.select("time", *["duration"] * (kind == "flow")))
     if suspects.is_empty():
         return marks
     rows = events[suspects].with_columns(key=keys[suspects], row=suspects)
     return marks.scatter(_repeats(kind, rows), True)
 
 
-def _close_pairs(keys: pl.Series, times: pl.Series) -> pl.Series:
+def _close_pairs(keys: pl.Series, times: pl.DataFrame) -> pl.Series:
     """The rows that share their key with another row nearby in time: few, and found without sorting the events."""
     ordered = keys.sort()
     repeated = ordered.filter(ordered == ordered.shift())
-    shared = pl.DataFrame({"key": keys, "time": times}).with_row_index("row").filter(keys.is_in(repeated.implode()))
-    return shared.sort("key", "time").filter(_CLOSE | _CLOSE.shift(-1))["row"]
+    shared = times.with_columns(key=keys).with_row_index("row").filter(keys.is_in(repeated.implode()))
+    if "duration" not in times.columns:
+        return shared.sort("key", "time").filter(_CLOSE | _CLOSE.shift(-1))["row"]
+    shared = shared.sort("key", "time", "duration").with_columns(near=_CLOSE | _WITHIN)
+    return shared.filter(pl.col("near") | pl.col("near").shift(-1))["row"]
 
 
 def _repeats(kind: str, rows: pl.DataFrame) -> pl.Series:
@@ -74,7 +85,10 @@ def _second_flow() -> pl.Expr:
     overlaps = gap.dt.total_microseconds() / 1e6 <= pl.col("duration").shift().fill_null(0)
     quick = pl.col("state").shift().is_in(["REJ", "RSTOS0", "RSTRH", "OTH"])
     same_ping = pl.col("icmp_type").is_not_null() & (gap == timedelta(0))
-    return _CLOSE & sensor_id.ne_missing(sensor_id.shift()) & (same_ping | _HAS_PORT & (overlaps | ~quick))
+    # A capture that began later has only the end of a connection that was open.
+    joined_late = _WITHIN & (pl.col("protocol") == "tcp") & sensor_id.is_not_null()
+    is_same = _CLOSE & (same_ping | _HAS_PORT & (overlaps | ~quick)) | _HAS_PORT & joined_late
+    return is_same & sensor_id.ne_missing(sensor_id.shift())
 
 
 def _second_message() -> pl.Expr:

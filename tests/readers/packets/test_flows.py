@@ -115,6 +115,25 @@ def test_a_flow_continues_through_a_ring_while_another_sensor_overlaps(read):
     assert read("http", "uri", other, *ring) == [("/ring",)]
 
 
+def test_a_ring_may_change_its_container(read):
+    frames = conversation(b"GET /ring HTTP/1.1\r\n\r\n", size=4)
+    rest = pcapng([(0, START * 10**6 + 250_000 * number, frame) for number, frame in enumerate(frames)][5:])
+    assert read("flow", "state src_packets", pcap(frames[:5]), rest) == [("SF", 8)]
+
+
+def test_a_connection_that_was_open_when_a_second_capture_began_counts_once(read):
+    frames = conversation(b"GET /ring HTTP/1.1\r\n\r\n", size=4)
+    assert read("flow", "state src_packets", pcap(frames), pcap(frames[4:], first=4)) == [("SF", 8)]
+
+
+@pytest.mark.parametrize(
+    ("link", "header"),
+    [(9, b"\0\x21"), (50, b"\xff\x03\0\x21"), (104, b"\x0f\0\x08\0"), (117, b"\x3d" + bytes(63))],
+)
+def test_serial_and_firewall_links(read, link, header):
+    assert read("flow", "protocol src_bytes", pcap([header + ip(17, udp(b"x"))], link)) == [("udp", 29)]
+
+
 def test_chunks_and_sweeps_change_nothing(read, monkeypatch):
     talks = [
         conversation(b"GET /%d HTTP/1.1\r\n\r\n" % n, b"HTTP/1.1 200 OK\r\n\r\nhi", size=9, port=n) for n in (1, 2)

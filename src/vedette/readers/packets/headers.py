@@ -85,10 +85,17 @@ def _link(data: Bytes, at: int, end: int, packet: Row) -> tuple[int, int]:
         return _ANY_IP, at
     if link in (0, 108):  # loopback
         return _ANY_IP, at + 4
-    if link not in (113, 276):
+    if link not in (9, 50, 104, 113, 117, 276):
         return _UNKNOWN, at
     if at + 20 > end:
-        return _CUT_OFF, at
+        return _CUT_OFF if link in (113, 276) else _NOTHING, at
+    if link == 117:  # OpenBSD's firewall log, whose header states its own length
+        return _ANY_IP, at + (number(data, at, 1) + 3 & ~3)
+    if link == 104 or (link == 50 and data[at] != 0xFF):  # Cisco's HDLC
+        return number(data, at + 2, 2), at + 4
+    if link in (9, 50):  # PPP, with or without its address and control bytes
+        at += 2 * (data[at] == 0xFF)
+        return _ANY_IP if number(data, at, 2) in (0x21, 0x57) else _NOTHING, at + 2
     layer, device, mac, length = (14, 2, 6, 16) if link == 113 else (0, 8, 12, 20)  # Linux cooked, v1 or v2
     if number(data, at + device, 2) == _COOKED_ETHERNET:
         packet["mac"] = number(data, at + mac, 6)
