@@ -66,7 +66,7 @@ def _test(leaf: Condition, fields: Fields, rows: pl.Series) -> pl.Series:
     if name == "null":
         return fields.text(field, rows).is_null()
     if name == "field":
-        return _holds(fields.text(field, rows), fields.text(arguments[0], rows), *arguments[1:])
+        return pl.select(_holds(fields.text(field, rows), fields.text(arguments[0], rows), *arguments[1:])).to_series()
     values, positions = fields.distinct(field, rows)
     if name == "re":
         passed = values.str.contains(("(?m)" if fields.has_several(field) else "") + arguments[0])
@@ -91,8 +91,8 @@ def _clock(text: pl.Series, part: str) -> pl.Series:
     return getattr(times.dt, part)()
 
 
-def _holds(whole: pl.Series, part: pl.Series, open_at_start: bool, open_at_end: bool) -> pl.Series:
-    whole, part = whole.str.to_lowercase(), part.str.to_lowercase()
+def _holds(one: pl.Series, other: pl.Series, open_at_start: bool, open_at_end: bool) -> pl.Expr:
+    whole, part = pl.lit(one).str.to_lowercase(), pl.lit(other).str.to_lowercase()
     if open_at_start:
         return whole.str.contains(part, literal=True) if open_at_end else whole.str.ends_with(part)
     return whole.str.starts_with(part) if open_at_end else whole == part

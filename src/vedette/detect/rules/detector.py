@@ -36,7 +36,7 @@ class Sigma(Detector):
 
     name = "sigma"
     needs = tuple(SCHEMAS)
-    techniques: dict[str, str] = {}  # type: ignore[misc]
+    techniques = {}
 
     def __init__(self, rules: Sequence[Rule | Correlation], unusable: Sequence[str] = ()) -> None:
         """``unusable`` has a sentence for each rule that cannot run."""
@@ -94,14 +94,14 @@ class Sigma(Detector):
                 "events": _selection(row),
             }
             yield Finding(
-                self.name,
-                rule.label.stage,
-                rule.label.technique,
-                *(row[name] for name in ("subject", "peer", "start", "end", "count")),
-                LEVELS[rule.label.level],
-                _summary(rule, row),
-                {name: value for name, value in evidence.items() if value},
-                self.deed(rule.label),
+                detector=self.name,
+                stage=rule.label.stage,
+                technique=rule.label.technique,
+                score=LEVELS[rule.label.level],
+                summary=_summary(rule, row),
+                evidence={name: value for name, value in evidence.items() if value},
+                deed=self.deed(rule.label),
+                **{name: row[name] for name in ("subject", "peer", "start", "end", "count")},
             )
 
 
@@ -147,7 +147,7 @@ def _with_parties(rule: Rule, rows: pl.DataFrame, network: Network) -> pl.DataFr
     if rule.kind == "host" and not rule.blames_client:
         subject, victim = host, network.is_home("dst_ip")
         peer = pl.when(col("action") == "dns_query").then("detail").otherwise(destination)
-        origin = pl.when(col("action") == "logon").then(client)
+        origin = pl.when(col("action") == "logon").then(client).otherwise(nobody)
     else:
         subject, origin = pl.coalesce(client, host), nobody
         victim = pl.lit(False) if rule.kind == "dns" else network.is_home("dst_ip") | destination.is_null()

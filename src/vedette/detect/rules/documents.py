@@ -77,8 +77,7 @@ def _documents(path: Path) -> Iterator[Document]:
     loader = SigmaYAMLLoader(data)
     try:
         _check_depth(path, data)
-        while loader.check_node():
-            node = loader.get_node()
+        while node := loader.get_node():
             line = node.start_mark.line + 1
             if (content := loader.construct_document(node)) is None:
                 continue
@@ -98,7 +97,7 @@ def _check_depth(path: Path, data: bytes) -> None:
     depth = 0
     for event in yaml.parse(data, SigmaYAMLLoader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > MOST_DEPTH:
+        if depth > MOST_DEPTH and event.start_mark:
             raise VedetteError(f"{path}, line {event.start_mark.line + 1}: nested more than {MOST_DEPTH} deep")
 
 

@@ -1,4 +1,4 @@
-"""Signatures of several steps, in the manner of the Event Description Language (Meier, 2004), and their YAML form."""
+"""Reading signatures of several steps: the Event Description Language (EDL), written in YAML."""
 
 import re
 from dataclasses import dataclass, field
@@ -97,7 +97,8 @@ class _Parser:
         kind = FINDING if "finding" in step else tests.pop("kind", None)
         if "event" in step and kind not in SCHEMAS:
             raise self.document.error(f"an event needs a kind: one of {', '.join(SCHEMAS)}", kind, "event")
-        source, keeps = Source(kind), {}
+        source = Source(kind)
+        keeps: dict[str, str] = {}
         for name, value in given.items():
             if isinstance(value, str) and re.fullmatch(r"\$[A-Za-z]\w*", value) and "|" not in name:
                 if value in keeps:

@@ -48,7 +48,7 @@ class Signatures(Detector):
     name = "signature"
     needs = tuple(SCHEMAS)
     reviews = True
-    techniques: dict[str, str] = {}  # type: ignore[misc]
+    techniques = {}
 
     def __init__(self, signatures: Sequence[Signature] = ()) -> None:
         self.signatures = signatures

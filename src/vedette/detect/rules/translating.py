@@ -42,7 +42,8 @@ def joined(joint: str, parts: Iterable[Condition]) -> Condition:
 
 
 def _merged(alternatives: list[Condition]) -> list[Condition]:
-    others, alike = [], defaultdict(list)
+    others = []
+    alike: dict[tuple[str, str], list[str]] = defaultdict(list)
     for part in alternatives:
         if part[0] in ("re", "cidr"):
             alike[part[0], part[1]] += part[2:]
