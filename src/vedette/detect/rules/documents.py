@@ -77,7 +77,7 @@ def _documents(path: Path) -> Iterator[Document]:
     loader = SigmaYAMLLoader(data)
     try:
         _check_depth(path, data)
-        while node := loader.get_node():
+        while loader.check_node() and (node := loader.get_node()):
             line = node.start_mark.line + 1
             if (content := loader.construct_document(node)) is None:
                 continue
