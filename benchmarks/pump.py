@@ -10,6 +10,7 @@ import polars as pl
 
 from benchmarks.measure import DATA
 from vedette.devices.pump import PumpGuard, read_records
+from vedette.devices.pump.basal import basal_alarms, learn_basal
 from vedette.devices.pump.habits import walk
 from vedette.devices.pump.predictors import PREDICTORS, fit_predictor
 
@@ -77,6 +78,23 @@ def guard_figures():
             print(f"| {name} | {len(splits)} | {genuine.height:,} | {method} | {cells} |")
         causes = genuine["reason"].drop_nulls().str.extract("^([^:]+)").value_counts(sort=True)
         print(f"{name} false alarms: {dict(causes.rows())}", file=sys.stderr)
+
+
+def basal_figures():
+    """The pump rates of T1D-UOM, as they are and with every rate of the later 30% multiplied."""
+    rates = pl.read_csv(MEDICAL / "t1d-uom" / "basal.csv.gz", try_parse_dates=True).filter(insulin_kind="R")
+    rates = rates.sort("time").select("participant", "time", rate="dose", percent=None, minutes=np.nan)
+    rates = rates.cast({"percent": pl.Float64})
+    print("| basal rates times | rates | alarms | days with an alarm |\n|---|---|---|---|")
+    for factor in (1, 2, 3):
+        count = alarms = days = alarmed_days = 0
+        for own in rates.partition_by("participant"):
+            cut = int(0.7 * own.height)
+            later = own[cut:].with_columns(pl.col("rate") * factor)
+            found = basal_alarms(later, learn_basal(own[:cut]), 0)
+            count, days = count + later.height, days + later["time"].dt.date().n_unique()
+            alarms, alarmed_days = alarms + found.height, alarmed_days + found["time"].dt.date().n_unique()
+        print(f"| {factor} | {count:,} | {alarms / count:.1%} | {alarmed_days} of {days} |")
 
 
 def speed():
@@ -172,7 +190,7 @@ def mesh_figures():
 
 
 if __name__ == "__main__":
-    parts = {"guard": guard_figures, "mesh": mesh_figures, "speed": speed}
+    parts = {"guard": guard_figures, "basal": basal_figures, "mesh": mesh_figures, "speed": speed}
     for part in sys.argv[1:] or parts:
         parts[part]()
         print()

@@ -130,6 +130,39 @@ def test_reads_nightscout(tmp_path):
     assert records.drop_nulls("kind").select("id", "dose").rows() == [("a", 4), ("d", None)]
 
 
+def treatments(path, *items):
+    start = datetime(2025, 4, 1)
+    path.write_text(json.dumps([{"created_at": f"{start + timedelta(hours=at):%FT%TZ}", **more} for at, more in items]))
+    return path
+
+
+def basal(**fields):
+    return {"eventType": "Temp Basal", "duration": 30, **fields}
+
+
+def test_a_spread_bolus_counts_whole_and_a_deleted_one_not_at_all(tmp_path):
+    spread = {"eventType": "Combo Bolus", "insulin": 1, "enteredinsulin": "20", "duration": 60}
+    deleted = {"eventType": "Meal Bolus", "insulin": 4, "isValid": False}
+    assert read_records(treatments(tmp_path / "t.json", (8, spread), (9, deleted)))["dose"].to_list() == [20]
+
+
+def test_basal_rates_have_a_row_only_as_alarms(guard, tmp_path):
+    settings = [basal(absolute=1.2), basal(rate=30), basal(percent=-50), basal(percent=400), basal(absolute="lots")]
+    settings += [basal(duration=0), {"eventType": "Meal Bolus", "insulin": 4}]
+    checked = guard.check(read_records(treatments(tmp_path / "t.json", *enumerate(settings, 2))))
+    assert checked.select("dose", "alarm").rows() == [(30, True), (500, True), (None, True), (4, False)]
+
+
+def test_a_high_basal_rate_adds_up_unless_the_next_one_ends_it(tmp_path):
+    loop = [(step / 4, basal(absolute=3 if step % 12 == 0 else 0.5)) for step in range(200)]
+    history = [write(tmp_path / "doses.csv", HISTORY), treatments(tmp_path / "loop.json", *loop)]
+    PumpGuard.learn(read_records(history)).save(tmp_path / "model")
+    guard = PumpGuard.load(tmp_path / "model")
+    long = (100, basal(absolute=3, duration=180))
+    assert guard.check(read_records(treatments(tmp_path / "t.json", long, (100.25, basal(duration=0))))).is_empty()
+    assert guard.check(read_records(treatments(tmp_path / "t.json", long)))["reason"][0].startswith("doses add up: 9 U")
+
+
 def test_patients_are_never_pooled(tmp_path):
     path = write(tmp_path / "all.csv", ["1,2025-04-01 08:00,4", "2,2025-04-01 08:00,9"], "participant,time,units")
     with pytest.raises(VedetteError, match="--patient: 1, 2"):

@@ -1,6 +1,6 @@
 """The pump guard: learn from a history, check later doses, and store what was learned."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -10,15 +10,14 @@ import polars as pl
 
 from vedette.case.bundle import load_bundle, save_bundle
 from vedette.devices.pump import alarms
+from vedette.devices.pump.basal import basal_alarms, is_basal, learn_basal
 from vedette.devices.pump.context import doses_in_context, hours_since_same, is_copy, is_readable
-from vedette.devices.pump.habits import REPEAT_HOURS, Habits, known_kinds, learn_habits
+from vedette.devices.pump.habits import GROSS, REPEAT_HOURS, Habits, known_kinds, learn_habits
 from vedette.devices.pump.ledger import WINDOWS, Ledger
 from vedette.devices.pump.predictors import MOST_ANALOGUES, PREDICTORS
 from vedette.model.errors import VedetteError
 
 FEWEST_DOSES = 20
-#: A dose in the history is not learned if it is this many times the 95th percentile of its kind.
-_GROSS = 2.5
 _KIND, _VERSION = "pump model", 1
 _NUMBERS = ("hours", "clock", "dose", "glucose", "carbs")
 _COMMAND = ["hours", "kind", "dose"]
@@ -32,6 +31,7 @@ class PumpGuard:
     patient: str | None
     timezone: str
     predictor: str
+    basal: dict[str, float] = field(default_factory=dict)
 
     @classmethod
     def learn(cls, records: pl.DataFrame, *, timezone: str = "UTC", predictor: str = "linear") -> Self:
@@ -42,17 +42,18 @@ class PumpGuard:
         history = (
             doses_in_context(records, timezone)
             .filter(is_readable() & (dose > 0) & ~is_copy())
-            .filter(dose <= _GROSS * dose.quantile(0.95, "lower").over("kind"))
+            .filter(dose <= GROSS * dose.quantile(0.95, "lower").over("kind"))
             .sort("hours", maintain_order=True)
             .select(*_NUMBERS, "kind", "id")
         )
         if history.height < FEWEST_DOSES:
             raise VedetteError(f"the history has {history.height} usable doses; {FEWEST_DOSES} are needed")
-        return cls(history, records["patient"].drop_nulls().first(), timezone, predictor)  # type: ignore[arg-type]
+        patient = next(iter(records["patient"].drop_nulls()), None)
+        return cls(history, patient, timezone, predictor, learn_basal(records))
 
     def save(self, path: Path | str) -> None:
         """Write the model. It holds the patient's doses, so only its owner can read the file."""
-        settings = {"patient": self.patient, "timezone": self.timezone, "predictor": self.predictor}
+        settings = {name: getattr(self, name) for name in ("patient", "timezone", "predictor", "basal")}
         fields = {"settings": settings, "texts": self.history.select("kind", "id").to_dict(as_series=False)}
         save_bundle(Path(path), _KIND, _VERSION, fields, {n: self.history[n].to_numpy() for n in _NUMBERS})
 
@@ -71,11 +72,17 @@ class PumpGuard:
         """One row per dose of ``records``, in their order: ``time``, ``dose``, ``limit``, ``alarm``, ``reason``.
 
         Doses are judged in order of time, and each that passes informs the limits of those after it. The guard
-        itself does not change.
+        itself does not change. A basal rate is no dose, and has a row only if it is an alarm.
         """
+        places = records["kind"].is_not_null().arg_true().alias("place")
+        if places.is_empty() and records.filter(is_basal()).is_empty():
+            raise VedetteError("the records hold no insulin doses: a table needs rows, and a column named 'dose'")
+        rates = basal_alarms(records, self.basal, self.history["dose"].to_numpy().max())
+        doses = self._check_doses(records).insert_column(0, places)
+        return pl.concat([doses, rates]).sort("place").drop("place")
+
+    def _check_doses(self, records: pl.DataFrame) -> pl.DataFrame:
         doses = doses_in_context(records, self.timezone).with_row_index("row")
-        if doses.is_empty():
-            raise VedetteError("the records hold no insulin doses: a table needs a column named 'dose'")
         judged = self._judge(self._timeline(doses.filter(is_readable() & (pl.col("dose") > 0))))
         unreadable = pl.format(f"{alarms.UNREADABLE}: '{{}}'", pl.col("written").str.strip_chars().str.head(60))
         reason = pl.when(is_readable()).then("reason").otherwise(unreadable.fill_null(alarms.UNREADABLE))

@@ -16,6 +16,8 @@ OVER_PREDICTION, OVER_UPPER = 1.65, 1.15
 COVERED = 0.99
 #: No limit grows past this many times the largest dose in the history, however slowly doses creep up.
 CEILING = 2.0
+#: An amount in the history is not learned if it is this many times a high percentile of its kind.
+GROSS = 2.5
 #: A total may be this many times the largest in the history.
 OVER_TOTAL = 1.5
 #: Hypoglycaemia begins at 70 mg/dL and is serious below 54 (international consensus). At the last,

@@ -17,6 +17,7 @@ from vedette.readers.tables import find_column, read_bytes, read_table, require_
 
 #: A row is a dose if it has a ``kind``; its ``time`` or ``dose`` is null where ``written`` was unreadable.
 #: ``glucose`` is in mg/dL and ``carbs`` in grams. ``before_meal`` marks a reading taken just before eating.
+#: A basal rate is a ``rate`` in U/h or a ``percent`` of the scheduled one, NaN if unreadable, that lasts ``minutes``.
 RECORDS = {
     "time": TIME,
     "kind": pl.String(),
@@ -26,6 +27,9 @@ RECORDS = {
     "glucose": pl.Float64(),
     "carbs": pl.Float64(),
     "before_meal": pl.Boolean(),
+    "rate": pl.Float64(),
+    "percent": pl.Float64(),
+    "minutes": pl.Float64(),
     "patient": pl.String(),
 }
 Paths = Path | str | Sequence[Path | str]
@@ -105,8 +109,8 @@ def _documents(text: str, path: Path) -> pl.DataFrame:
         while at < len(text):
             value, end = decoder.raw_decode(text, at)
             at = end + len(space.match(text, end)[0])  # type: ignore[index]
-            lists = [value.get(key) for key in ("result", "treatments", "entries") if isinstance(value, dict)]
-            lists = [part for part in (value, *lists) if isinstance(part, list)]
+            inside = [value.get(key) for key in ("result", "treatments", "entries") if isinstance(value, dict)]
+            lists = [part for part in (value, *inside) if isinstance(part, list)]
             documents += [document for part in lists or [[value]] for document in part]
     except (ValueError, RecursionError) as error:
         raise VedetteError(f"{path}: not readable as JSON: {error}") from error
@@ -189,21 +193,42 @@ def _is_amount(cells: pl.Series) -> bool:
     return bool(cells.str.contains(r"\d").any())
 
 
+def _basal(table: pl.DataFrame, event: pl.Series) -> pl.DataFrame:
+    """Nightscout's ``percent`` is the change from the scheduled rate, and a setting with no amount cancels the last."""
+    rate, change = _cells(table, "absolute", "rate"), _cells(table, "percent").str.strip_chars(" %")
+    temporary = event.str.starts_with("temp basal").fill_null(False)
+    rate = rate.zip_with(temporary, _cells(table, "basal_rate", "basal_rate_u_h"))
+    minutes = _numbers(_cells(table, "duration"))
+    cancels = temporary & ((minutes == 0).fill_null(False) | (event == "temp basal end"))
+    relative = temporary & rate.is_null() & change.is_not_null()
+    return pl.select(
+        rate=pl.when(cancels & rate.is_null())
+        .then(0.0)
+        .when(rate.is_not_null() | (temporary & ~relative))
+        .then(_numbers(rate).fill_null(float("nan"))),
+        percent=pl.when(relative).then(100 + change.cast(pl.Float64, strict=False).fill_null(float("nan"))),
+        minutes=minutes,
+    )
+
+
 def _from_table(table: pl.DataFrame, file: _File) -> pl.DataFrame:
+    table = table.filter(_cells(table, "isValid").str.to_lowercase().ne_missing("false"))  # deleted in Nightscout
     times, glucose, written = _times(table, file), _glucose(table, file), _written_doses(table, file)
     carbs = _numbers(_cells(table, *filter(_CARBS_HEADER.fullmatch, table.columns)))
     event = _cells(table, "eventType").str.to_lowercase()
     nightscout = find_column(table, "eventType", "sgv", "mbg") is not None
-    if written is None and not (nightscout or glucose.count() or carbs.count()):
+    basal = _basal(table, event)
+    if written is None and not (nightscout or glucose.count() or carbs.count() or basal["rate"].count()):
         require_column(table, file.path, "dose")
-    nothing_else = glucose.is_null() & carbs.is_null()
+    nothing_else = glucose.is_null() & carbs.is_null() & basal["rate"].is_null()
     if nightscout:
         expected = nothing_else & event.str.contains("bolus$").fill_null(False) & (event != "combo bolus")
     else:
         expected = (nothing_else | (written is not None and written.count() >= _DOSE_LOG * table.height)) & (
             written is not None
         )
-    written = _cells(table) if written is None else written
+    # Of a bolus that is spread over time, ``insulin`` is only the part given at once.
+    written = _cells(table, "enteredinsulin").fill_null(_cells(table) if written is None else written)
     kind = _cells(table, "insulin_kind", "insulin_type", "kind").str.to_lowercase().fill_null("bolus")
     return pl.select(
         time=times,
@@ -214,4 +239,4 @@ def _from_table(table: pl.DataFrame, file: _File) -> pl.DataFrame:
         glucose=glucose,
         carbs=carbs,
         patient=_cells(table, "patient", "patient_id", "participant"),
-    )
+    ).hstack(basal)
