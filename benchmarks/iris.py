@@ -21,7 +21,7 @@ from vedette.devices.iris.synthetic import Capture, Person, film, reflex
 from vedette.devices.iris.tracking import track
 
 EYES, CAPTURES = 100, 5
-#: No threshold was set on these eyes.
+#: No threshold was set on these eyes, but for the Gabor code's.
 PEOPLE = [Person(seed) for seed in range(5000, 5000 + EYES)]
 FPS, REPLAYS, PRINTS = 15, 50, 10
 
@@ -69,9 +69,19 @@ def real():
     times, sizes, _ = track(frames)
     random = Random(0)
     passed = sum(
-        not why_not_alive(times - random.uniform(0, 26), sizes, draw_flashes(random=random)) for _ in range(2000)
+        not why_not_alive(times - random.uniform(0, 22), sizes, draw_flashes(random=random)) for _ in range(2000)
     )
     print(f"Video: pupil followed in {np.isfinite(sizes).mean():.0%} of frames; passes {passed} of 2,000 challenges")
+    own, mirrored = (usable_codes(frame[:, ::step].copy() for _, frame in frames[::16]) for step in (1, -1))
+    table = np.array([distances(code, stacked(own)) for code in own])
+    same = np.minimum(table, table.T)[np.triu_indices(len(own), 1)]
+    other, most = np.ravel([distances(code, stacked(mirrored)) for code in own]), METHODS["gabor"].threshold
+    print(f"Video against its mirror image, at every gaze: equal error rate {equal_error_rate(same, other):.0%}; ")
+    print(f"{(same <= most).mean():.0%} of its own pairs match, and {(other <= most).sum()} of {len(other):,} others")
+
+
+def usable_codes(images):
+    return [encode(eye) for eye in map(eye_or_none, images) if eye and not eye.problem]
 
 
 def outcome(recording, flashes, person):
@@ -98,7 +108,7 @@ def real_drift(random):
     seconds = (trace["time_ms"] - trace["time_ms"][0]).to_numpy() / 1000
     drift = np.sqrt(trace["left_area"].cast(pl.Float64).replace(0, np.nan).to_numpy())
     for seed in range(500):
-        times, flashes = seconds - random.uniform(0, 22), draw_flashes(random=random)
+        times, flashes = seconds - random.uniform(0, 19), draw_flashes(random=random)
         sizes = drift * reflex(times, flashes, np.random.default_rng(seed))
         yield "refused" if why_not_alive(times, sizes, flashes) else "accepted"
 
@@ -111,7 +121,7 @@ def liveness():
         recording = track(film(capture, times, reflex(times, flashes, capture.random)))
         results["live"][outcome(recording, flashes, person)] += 1
         # The replay shows the right iris and is held on its last frame, so only its timing can give it away.
-        held = np.arange(0, 19, 1 / FPS)
+        held = np.arange(0, 22, 1 / FPS)
         sizes = np.pad(recording.sizes, (0, len(held) - len(times)), "edge")
         for _ in range(REPLAYS):
             results["replay"][
@@ -149,9 +159,7 @@ def speed():
     gallery = IrisCode(*np.random.default_rng(0).integers(0, 2**64, (2, 100_000, len(probe.bits)), np.uint64))
     spent = fastest(lambda: distances(probe, gallery), 3)
     once = fastest(lambda: np.bitwise_count((gallery.bits ^ probe.bits) & gallery.mask).sum(axis=1), 2)
-    print(
-        f"| one code against 100,000, 21 rotations, 3 stretches | {spent:.2f} s | NumPy, one rotation: {once:.2f} s |"
-    )
+    print(f"| one code against 100,000, in 75 poses | {spent:.2f} s | NumPy, one rotation: {once:.2f} s |")
 
 
 if __name__ == "__main__":

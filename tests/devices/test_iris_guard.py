@@ -13,7 +13,7 @@ from vedette.devices.iris.synthetic import Capture, Person, film, reflex, write_
 from vedette.model.errors import VedetteError
 
 STORED = Path(__file__).parents[1] / "stored" / "iris-1"
-FLASHES = [1.0, 2.9, 5.2, 7.0, 9.1]
+FLASHES = [1.0, 2.9, 5.2, 7.0, 9.1, 11.0]
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +64,7 @@ def test_a_live_eye_is_accepted_once_and_a_refusal_is_an_alert(cli, door, media)
 
 def test_a_still_and_a_replay_are_refused(door, monkeypatch):
     assert door.failed("eye-2-0.png") == "liveness"
-    monkeypatch.setattr(guard, "draw_flashes", lambda earlier: [1.6, 3.4, 5.2, 7.4, 9.2])
+    monkeypatch.setattr(guard, "draw_flashes", lambda earlier: [1.6, 3.4, 5.2, 7.4, 9.2, 11.0])
     assert door.failed("live.avi") == "liveness"
 
 

@@ -6,7 +6,7 @@ import pytest
 from vedette.devices.iris.liveness import draw_flashes, why_not_alive
 from vedette.devices.iris.synthetic import reflex
 
-TIMES = np.arange(0, 19, 0.04)
+TIMES = np.arange(0, 22, 0.04)
 FLASHES = draw_flashes(random=Random(0))
 
 
@@ -37,6 +37,11 @@ def test_inhuman_answers_are_refused(sizes, reason):
     assert reason in why_not_alive(TIMES, sizes, FLASHES)
 
 
+def test_drift_may_put_one_answer_out_of_step_but_not_two():
+    assert why_not_alive(TIMES, living(np.add(FLASHES, [0, 0.4, 0, 0, 0, 0])), FLASHES) is None
+    assert "keep time" in why_not_alive(TIMES, living(np.add(FLASHES, [0, 0.4, 0, 0.4, 0, 0])), FLASHES)
+
+
 def test_a_recording_does_not_fit_later_challenges():
     random, recorded = Random(1), living()
-    assert all(why_not_alive(TIMES, recorded, draw_flashes([FLASHES], random)) for _ in range(200))
+    assert sum(not why_not_alive(TIMES, recorded, draw_flashes([FLASHES], random)) for _ in range(500)) <= 5

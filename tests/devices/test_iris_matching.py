@@ -1,3 +1,5 @@
+import json
+
 import cv2
 import numpy as np
 import pytest
@@ -42,11 +44,12 @@ def test_only_the_same_eye_matches(tmp_path, code):
         lambda image: image // 4 + 90,
         lambda image: np.pad(image, ((200, 300), (600, 250)), constant_values=140),
         lambda image: cv2.warpAffine(image, cv2.getRotationMatrix2D((160, 120), 12, 1), (320, 240), borderValue=130),
+        lambda image: cv2.warpAffine(image, np.array([[0.9, 0.08, 0], [0.08, 0.95, 0]]), (320, 240), borderValue=130),
     ],
-    ids=["large", "small", "faint", "wide frame", "turned"],
+    ids=["large", "small", "faint", "wide frame", "turned", "oblique"],
 )
 def test_size_contrast_framing_and_rotation_do_not_matter(change):
-    assert distances(encode(find_eye(change(picture(4, 1)))), encode(find_eye(picture(4))))[0] < 0.3
+    assert distances(encode(find_eye(change(picture(4, 1)))), encode(find_eye(picture(4))))[0] < 0.25
 
 
 def test_a_sliver_of_iris_cannot_match():
@@ -70,9 +73,15 @@ def test_bad_images_are_refused_with_the_cause(cli, tmp_path):
     Image.new("1", (9000, 9000)).save(tmp_path / "huge.png")
     causes = {blank: "no eye", dot: "no eye", "cut.png": "damaged", "text.png": "not an image", "huge.png": "limit"}
     for name, cause in causes.items():
-        run = cli("iris", "compare", good, tmp_path / name)
-        assert (run.code, run.out) == (2, "")
+        run = cli("iris", "compare", good, tmp_path / name, "--format", "jsonl")
+        assert (run.code, json.loads(run.out)["match"]) == (2, False)
         assert cause in run.err
+
+
+def test_a_bad_image_costs_only_its_own_pairs(tmp_path):
+    good, again, blank = saved(tmp_path, good=picture(4), again=picture(4, 1), blank=picture(4) * 0)
+    assert compare([good, again, blank])["match"].to_list() == [True, False, False]
+    assert compare([blank, blank, tmp_path / "gone.png"])["distance"].to_list() == [None] * 3
 
 
 def test_finds_the_real_eyes(shared):

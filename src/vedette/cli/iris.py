@@ -7,6 +7,8 @@ import polars as pl
 import typer
 
 from vedette.cli.output import Format, FormatOption, command_app, emit, remark
+from vedette.model.errors import VedetteError
+from vedette.model.text import plural
 
 if TYPE_CHECKING:
     from vedette.devices.iris import IrisGuard
@@ -19,9 +21,7 @@ Images = Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Photogra
 Code = Annotated[str, typer.Option(help="The iris code: gabor or 512.")]
 Key = Annotated[
     Path | None,
-    typer.Option(
-        metavar="FILE", envvar="VEDETTE_IRIS_KEY", help="The store's key (iris.key in your configuration folder)."
-    ),
+    typer.Option(metavar="FILE", help="The store's key ($VEDETTE_IRIS_KEY, or iris.key in your configuration folder)."),
 ]
 NewToken = Annotated[
     Path | None, typer.Option("--token", metavar="FILE", help="Where to write the token (NAME-token.png).")
@@ -84,7 +84,12 @@ def compare(images: Images, code: Code = "gabor", form: FormatOption = Format.TA
     """Print the distance of every pair of images, and whether they match."""
     from vedette.devices import iris
 
-    emit(iris.compare(images, code), form)
+    pairs = iris.compare(images, code)
+    emit(pairs, form)
+    if not pairs["distance"].count():
+        raise VedetteError(pairs["problem"][0])
+    if poor := pairs["problem"].count():
+        remark(f"{poor:,} of {plural(pairs.height, 'pair')} could not be judged, and so do not match: see 'problem'")
 
 
 @app.command("list")

@@ -55,7 +55,8 @@ def slopes(image: np.ndarray, sigma: float) -> tuple[np.ndarray, np.ndarray]:
 
 def dark_discs(image: np.ndarray, count: int) -> list[Circle]:
     """The likeliest dark discs, by a Hough transform of gradient directions on each level of a pyramid."""
-    found, scale = [], 1
+    found: list[tuple[float, float, float, float]] = []
+    scale = 1
     darkness = 1 - np.searchsorted(np.sort(image[::4, ::4], axis=None), np.arange(256)) / image[::4, ::4].size
     while min(image.shape) > 2 * _DISC_RADII[0]:
         votes = _disc_votes(image)
@@ -137,7 +138,7 @@ def best_edge(image: np.ndarray, around: Circle, search: Search) -> Circle:
     belief = np.exp(-(centres**2) @ [[12], [24 if sides_only else 12]] - np.log(sizes / usual) ** 2)
     score = (halves.sum(axis=0) + halves.min(axis=0)) * belief
     centre, at = np.unravel_index(score.argmax(), score.shape)
-    radius = around.radius * sizes[at]
+    radius = float(around.radius * sizes[at])
     return Circle(around.x + centres[centre, 0] * radius, around.y + centres[centre, 1] * radius, radius)
 
 

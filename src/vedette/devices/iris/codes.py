@@ -27,13 +27,15 @@ class IrisCode(NamedTuple):
 class Method(NamedTuple):
     """Two codes match at a distance up to ``threshold``. Two open eyes share about ``usual_bits``.
 
-    A word holds one or more runs of ``rings`` bits, each from the pupil outwards.
+    A word holds one or more runs of ``rings`` bits, each from the pupil outwards. A code is aligned in so many
+    ``sectors`` apart; a short one would then fit other eyes too well.
     """
 
     encode: Callable[[Eye], IrisCode]
     threshold: float
     usual_bits: int
     rings: int
+    sectors: int
 
 
 def _packed(planes: np.ndarray) -> np.ndarray:
@@ -79,7 +81,7 @@ def _black_and_white(eye: Eye) -> IrisCode:
     return IrisCode(_packed(cells > 0), _packed((_cells(eye.usable, 8, 64) > 0.6) & (abs(cells) > _FAINTEST)))
 
 
-METHODS = {"gabor": Method(_gabor, 0.34, 5500, 16), "512": Method(_black_and_white, 0.32, 320, 8)}
+METHODS = {"gabor": Method(_gabor, 0.29, 5500, 16, 6), "512": Method(_black_and_white, 0.32, 320, 8, 1)}
 
 
 def method(name: str) -> Method:

@@ -1,5 +1,6 @@
 """The people of one iris reader: enrol them, challenge them, and let them in or not."""
 
+import os
 import re
 import secrets
 import time
@@ -67,7 +68,7 @@ class IrisGuard:
         clock: Callable[[], float] = time.time,
     ) -> None:
         self.store, self.device, self._clock = Path(store), device, clock
-        self.key = Path(key) if key else user_config_path("vedette") / "iris.key"
+        self.key = Path(key or os.environ.get("VEDETTE_IRIS_KEY") or user_config_path("vedette") / "iris.key")
         self.alerts = self.store / "alerts.jsonl"
 
     def enroll(

@@ -25,7 +25,7 @@ _ALWAYS_COVERED, _USUAL_BEND = 0.82, 0.15
 def between_lids(clean: np.ndarray, pupil: Circle, iris: Circle, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Which of the points lie between the lids. ``clean`` is the picture without reflections and lashes."""
     rise = cv2.Sobel(cv2.GaussianBlur(clean, (0, 0), 0.04 * iris.radius, sigmaY=0.02 * iris.radius), cv2.CV_32F, 0, 1)
-    rows, columns = np.indices(clean.shape, np.float32, sparse=True)
+    rows, columns = np.ogrid[: clean.shape[0], : clean.shape[1]]
     on_iris = (np.hypot(columns - iris.x, rows - iris.y) < 0.93 * iris.radius) & (
         np.hypot(columns - pupil.x, rows - pupil.y) > pupil.radius + 0.08 * iris.radius
     )

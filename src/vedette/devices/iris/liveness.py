@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-FLASHES, FLASH_SECONDS = 5, 0.2
+FLASHES, FLASH_SECONDS = 6, 0.2
 _FIRST, _GAP = (1.0, 2.5), (1.8, 3.4)
 #: How long the answer to a flash is watched, and so how long the recording goes on after the last.
 ANSWER_SECONDS = 1.9
 #: A pupil must shrink by this share, begin within these seconds, and take these to go most of the way.
-_LEAST_DEPTH, _DELAY, _FALL = 0.05, (0.19, 0.7), (0.09, 0.9)
+_LEAST_DEPTH, _DELAY, _FALL = 0.05, (0.15, 0.7), (0.09, 1.0)
 #: It must then regain this share of what it lost. One pupil's delays differ by no more than these seconds.
-_LEAST_RECOVERY, _SAME_DELAY = 0.08, 0.35
+_LEAST_RECOVERY, _SAME_DELAY = 0.08, 0.27
 #: An answer cannot be timed across a longer blink.
 _LONGEST_GAP = 0.35
 _CLOCK = np.arange(-0.4, ANSWER_SECONDS, 0.02)
@@ -65,16 +65,21 @@ def _answer(course: np.ndarray) -> Answer:
 
 def _lag(course: np.ndarray, usual: np.ndarray, half: float) -> float:
     """By how many seconds one answer must be shifted to fall most like the usual one."""
-    falling = abs(_CLOCK - half) < 0.45
+    near = _CLOCK[abs(_CLOCK - half) < 0.45]
     lags = np.arange(-0.5, 0.51, 0.02)
-    shifted = np.interp(_CLOCK[falling] + lags[:, None], _CLOCK, course)
-    return lags[(shifted @ (usual[falling] - usual[falling].mean())).argmax()]
+    return lags[(_falls(course, near + lags[:, None]) @ _falls(usual, near)).argmax()]
+
+
+def _falls(course: np.ndarray, moments: np.ndarray) -> np.ndarray:
+    """How far the size falls in the third of a second around each moment. Slow drift adds little to that."""
+    return np.maximum(np.interp(moments - 0.16, _CLOCK, course) - np.interp(moments + 0.16, _CLOCK, course), 0)
 
 
 def why_not_alive(times: np.ndarray, sizes: np.ndarray, flashes: Sequence[float]) -> str | None:
-    """None if the pupil answered every flash, in step and with a human shape. A blink may hide one answer.
+    """None if the pupil answered every flash, in step and with a human shape.
 
-    The shape is judged on the mean answer, because a living pupil also drifts by several per cent.
+    A living pupil blinks, and drifts by several per cent. So one answer may be hidden or out of step, and the shape
+    is judged on the mean answer.
     """
     courses = {flash: seen for flash in flashes if (seen := _course(times, sizes, flash)) is not None}
     for flash, course in courses.items():
@@ -90,6 +95,7 @@ def why_not_alive(times: np.ndarray, sizes: np.ndarray, flashes: Sequence[float]
         return "the pupil did not narrow after a human delay"
     if not _FALL[0] <= answer.fall <= _FALL[1] or answer.recovery < _LEAST_RECOVERY:
         return "the pupil did not narrow and recover as a human one does"
-    if np.ptp([_lag(course, usual, answer.half) for course in courses.values()]) > _SAME_DELAY:
+    lags = np.sort([_lag(course, usual, answer.half) for course in courses.values()])
+    if np.ptp(sliding_window_view(lags, len(flashes) - 1), axis=1).min() > _SAME_DELAY:
         return "the pupil's answers do not keep time with the flashes"
     return None

@@ -29,7 +29,7 @@ def issue_token(path: Path) -> dict[str, str]:
 
 def read_token(image: np.ndarray) -> str | None:
     """The text of the Micro QR code in a picture."""
-    code = zxingcpp.read_barcode(image, formats=zxingcpp.BarcodeFormat.MicroQRCode)
+    code = zxingcpp.read_barcode(image, formats=zxingcpp.BarcodeFormat.MicroQRCode)  # type: ignore[arg-type]
     return code.text if code else None
 
 
