@@ -46,6 +46,12 @@ EXPORTS = [
     json.dumps({"orderedItems": [{"type": "Create", "object": {"published": TIME, "content": f"<p>{TEXT}</p>"}}]}),
     json.dumps({"feed": [{"post": {"uri": "at://1", "record": {"createdAt": TIME, "text": TEXT}}}]}),
     json.dumps({"commit": {"record": {"createdAt": TIME, "text": TEXT}}}) + '\n{"kind": "identity"}\n',
+    json.dumps({"time_us": 1710496800000000, "commit": {"record": {"createdAt": "just now", "text": TEXT}}}),
+    json.dumps(
+        [{"commit": {"record": {"createdAt": TIME, **more}}} for more in ({"text": TEXT}, {"subject": "a like"})]
+    ),
+    json.dumps({"data": {"id": "1", "created_at": TIME, "text": TEXT}, "matching_rules": []}),
+    json.dumps({"created_at": TIME, "text": "I...", "extended_tweet": {"full_text": TEXT}}),
     f"Date;Text\n15/03/2024;{TEXT}\n",
 ]
 

@@ -16,8 +16,9 @@ from vedette.readers.tables import read_bytes
 
 _FIELDS = {
     "date": ("created_at", "createdAt", "published", "date", "time", "timestamp"),
+    "received": ("indexedAt", "time_us"),  # on Bluesky, a post's own date is whatever its client wrote
     "text": ("full_text", "text", "content", "tweet"),
-    "id": ("uri", "id_str", "id"),
+    "id": ("uri", "cid", "id_str", "id"),
 }
 _TWEETFEED_ROW = re.compile(rb"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,[^,]*,(url|domain|ip|md5|sha256),")
 # Scoring time grows with the square of a text's length.
@@ -47,6 +48,7 @@ def _posts(path: Path) -> pl.DataFrame:
     posts = read_fields(path, _FIELDS)
     if posts.height and not posts["text"].count():
         raise VedetteError(f"{path}: no post has a text (looked for {', '.join(_FIELDS['text'])})")
+    posts = posts.drop_nulls("text")  # likes, follows and boosts share the same exports
     # Mastodon's posts are HTML, and Twitter escapes theirs.
     text = posts["text"].str.replace_all(r"<(br|/p)[^>]*>", " ").str.replace_all(r"</?[a-z][^>]*>", "")
     escaped = text.filter(text.str.contains("&")).unique()

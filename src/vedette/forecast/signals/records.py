@@ -15,12 +15,15 @@ from vedette.readers.tables import find_column, read_bytes, read_table
 # The lists of an API's answer or an archive: OTX, CISA, Twitter, Mastodon and Bluesky.
 _LISTS = ("results", "vulnerabilities", "data", "statuses", "orderedItems", "feed", "posts", "records")
 # What an item wraps its post in.
-_WRAPPERS = ("tweet", "object", "post", "commit", "record", "value")
+_WRAPPERS = ("data", "tweet", "extended_tweet", "object", "post", "commit", "record", "value")
 _TWITTER_ARCHIVE = re.compile(rb"\s*window\.YTD\.[\w.]+ *=")
 
 
 def read_fields(path: Path, fields: Mapping[str, Sequence[str]]) -> pl.DataFrame:
-    """A column of text for each field, from the first of its names that a record has. ``date`` is a UTC day."""
+    """A column of text for each field, from the first of its names that a record has. ``date`` is a UTC day.
+
+    A field named ``received`` stands in where a record's own date is unreadable.
+    """
     content = read_bytes(path)
     if archive := _TWITTER_ARCHIVE.match(content):
         content = content[archive.end() :]
@@ -35,6 +38,9 @@ def read_fields(path: Path, fields: Mapping[str, Sequence[str]]) -> pl.DataFrame
         ).select(*fields)
     if table.height and not table["date"].count():
         raise VedetteError(f"{path}: no record has a date (looked for {', '.join(fields['date'])})")
+    if "received" in fields:
+        unreadable = parse_times(table["date"], path, strict=False).is_null()
+        table = table.with_columns(date=pl.coalesce(pl.when(unreadable).then("received"), "date")).drop("received")
     return table.with_columns(parse_times(table["date"], path).dt.date()).drop_nulls("date")
 
 
