@@ -54,6 +54,7 @@ def hunt(write):
 def test_the_answers_are_specific_stored_and_shown(hunt, cli, tmp_path):
     advice = hunt(BAD, out=tmp_path / "case").ranked[0].advice
     assert advice.contain[0] == f"Isolate 10.0.0.5, then block {BAD}."
+    assert any(step.startswith(f"Block {BAD} for the suspect alone") for step in advice.contain)
     assert "10.0.0.5" in advice.remove[0] and "threat intelligence" in advice.what and advice.why and advice.prevent
     assert vedette.open_case(tmp_path / "case").ranked[0].advice == advice
     assert advice.contain[0] in cli("show", tmp_path / "case", 1).out
@@ -111,7 +112,7 @@ def test_shared_infrastructure_is_never_blocked_even_if_intel_lists_it(hunt, pee
 
 def test_the_attackers_name_is_blocked_in_place_of_its_cdn(hunt):
     advice = hunt("104.16.0.1", listed=["evil.example"], dns=[lookup("evil.example", "104.16.0.1")]).ranked[0].advice
-    assert advice.block == ["evil.example"]
+    assert advice.block == ["evil.example"] and "alone" not in " ".join(advice.contain)
 
 
 def test_shared_names():

@@ -48,7 +48,7 @@ def _advice(incident: Incident, graph: Graph, around: Surroundings) -> Advice:
     accounts = around.accounts_from(sources, incident.start)
     cves = list(dict.fromkeys(name for finding in incident.findings for name in cited_cves(finding)))
     contain = [*_cut_off(incident, block, accounts, around), *_entered(incident), *(entry.contain for entry in entries)]
-    contain += _leave_alone(incident, spare, around)
+    contain += [*_limit_block(block, around), *_leave_alone(incident, spare, around)]
     remove = [_filled(entry.remove, finding, around) for entry, finding in steps]
     remove += [f"Check whether the target has {listed(cves)}, and patch it."] if cves else []
     return Advice(
@@ -111,6 +111,14 @@ def _cut_off(incident: Incident, block: list[str], accounts: list[str], around: 
         if incident.raised
         else f"Look for an innocent cause first. If there is none, {sentence}."
     ]
+
+
+def _limit_block(block: list[str], around: Surroundings) -> list[str]:
+    unknown = listed(name for name in block if name in around.nameless)
+    step = (
+        f"Block {unknown} for the suspect alone until you know the owner: no log names the site, so it may be shared."
+    )
+    return [step] if unknown else []
 
 
 def _leave_alone(incident: Incident, spare: list[str], around: Surroundings) -> list[str]:

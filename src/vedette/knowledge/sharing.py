@@ -24,7 +24,7 @@ _ROLES = {
     "backup": "a backup server",
     "jump": "a jump host",
 }
-_DNS_PORTS, _PROXY_PORTS = [53, 853], [3128]
+_DNS_PORTS, _PROXY_PORTS, _WEB_PORTS = [53, 853], [3128], [80, 443]
 #: An address is shared if it serves this many domains, or this many hosts that are under no suspicion.
 _MANY = 3
 
@@ -97,6 +97,13 @@ def names_served(addresses: list[str], network: Network) -> pl.DataFrame:
         for table, address, name in sources
     )
     return served.drop_nulls().filter(col("name").str.contains(r"^[\w.-]+\.[a-z][\w-]*$")).unique()
+
+
+def nameless_sites(names: Iterable[str], network: Network) -> set[str]:
+    """The web servers among ``names`` for which the logs hold no name. Nothing shows whether they are shared."""
+    addresses = [name for name in names if address_of(name)]
+    web = network[CHANNELS].filter(col("dst_ip").is_in(addresses), col("dst_port").is_in(_WEB_PORTS))
+    return set(web["dst_ip"]) - set(names_served(addresses, network)["address"])
 
 
 def _seen_shared(addresses: list[str], network: Network, suspects: list[str]) -> dict[str, str]:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from vedette.knowledge.sharing import address_of, shared_here
+from vedette.knowledge.sharing import address_of, nameless_sites, shared_here
 from vedette.knowledge.specifics import infrastructure_of
 from vedette.model.advice import Note
 from vedette.model.findings import Incident
@@ -36,6 +36,7 @@ class Surroundings:
         self.shared = shared_here(names, network, suspects) | dict.fromkeys(
             _judged_benign(notes) - suspects, "judged benign here"
         )
+        self.nameless = nameless_sites(names - suspects, network)
         logons = network[LOGONS].filter("success", col("src_ip").is_in(list(suspects)))
         logons = logons.filter(~col("user").cast(pl.String).str.contains(_NOT_PEOPLE))
         self._logons: dict[str, list[tuple[str, datetime]]] = defaultdict(list)

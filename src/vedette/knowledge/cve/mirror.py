@@ -20,7 +20,7 @@ from vedette.knowledge.files import Notify, data_folder, local_copy, silent
 from vedette.model.errors import VedetteError
 
 NVD = "https://services.nvd.nist.gov/rest/json/cves/2.0"
-ATTRIBUTION = "This product uses the NVD API but is not endorsed or certified by the NVD."
+ATTRIBUTION = "This product uses data from the NVD API but is not endorsed or certified by the NVD."
 #: NVD's documented limits: records a page, days in a range of dates, and the advised seconds between requests.
 PAGE, LONGEST_RANGE, PAUSE = 2000, timedelta(days=120), 6.0
 
