@@ -7,6 +7,7 @@ every leaf starts at one half; an action takes findings of its technique as evid
 
 import re
 from graphlib import TopologicalSorter
+from textwrap import shorten
 from typing import Any
 
 from vedette.risk.document import Document
@@ -52,8 +53,8 @@ def _read(objects: list[dict[str, Any]]) -> Document:
 def _names(steps: dict[str, Any]) -> dict[str, str]:
     names: dict[str, str] = {}
     for key, step in steps.items():
-        name = " ".join((step.get("name") or step.get("operator") or step.get("description", "")).split())
-        name = name[:60].strip() or "step"
+        name = step.get("name") or step.get("operator") or step.get("description", "")
+        name = shorten(name, 60, placeholder="...").lstrip(".") or "step"
         names[name if name not in names else f"{name} #{len(names)}"] = key
     return {key: name for name, key in names.items()}
 
