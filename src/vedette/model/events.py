@@ -129,6 +129,9 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     "loss": {**_ORIGIN, "sensor": WORD, "duration": pl.Float64(), "share": pl.Float64()},
 }
 
+#: The machine behind events that name none, as auditd's do by default.
+UNNAMED_HOST = "unnamed host"
+
 #: A record is rejected unless it has a time and these.
 REQUIRED = {
     "flow": ("src_ip", "dst_ip", "protocol"),

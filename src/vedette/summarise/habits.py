@@ -7,7 +7,7 @@ from math import ceil
 
 import polars as pl
 
-from vedette.model.events import ESTABLISHED
+from vedette.model.events import ESTABLISHED, UNNAMED_HOST
 from vedette.summarise.network import Network
 from vedette.summarise.partitions import HOUR
 from vedette.summarise.summary import Summary
@@ -19,8 +19,7 @@ HOUR_OF_START = (col("start").dt.epoch("s") // 3600).cast(pl.Int32).alias("hour"
 _WEEK = timedelta(weeks=1)
 #: A host that this many others call is a server.
 _CLIENTS = 3
-#: auditd names its machine only if told to.
-_MACHINE = pl.coalesce("host", "host_ip", pl.lit("unnamed host", pl.Categorical))
+_MACHINE = pl.coalesce("host", "host_ip", pl.lit(UNNAMED_HOST, pl.Categorical))
 
 
 def _to_services(flows: pl.LazyFrame) -> pl.LazyFrame:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from vedette.detect.alerts.meanings import GRAVE, MEANINGS, read_meaning, trait
-from vedette.model.events import WORD
+from vedette.model.events import UNNAMED_HOST, WORD
 from vedette.readers.protocols import is_service_port
 from vedette.summarise.alerts import ALERTS, NAMING
 from vedette.summarise.network import Network
@@ -13,7 +13,6 @@ col = pl.col
 _MEANING = pl.Enum(list(MEANINGS))
 _NOWHERE = ["127.0.0.1", "::1", "0.0.0.0", "::"]
 #: The subject of an alert that names no machine and no person.
-_UNNAMED = "an unnamed host"
 
 
 def normalised(network: Network) -> pl.DataFrame:
@@ -81,7 +80,7 @@ def _with_parties(alerts: pl.DataFrame, network: Network) -> pl.DataFrame:
     subject = pl.when(personal).then("user").when(local).then(pl.coalesce(reporter, far, "user")).otherwise(near)
     target = pl.when(side.is_in(["source", "reply"])).then(pl.coalesce(far, reporter)).otherwise(far)
     peer = pl.when(personal).then(reporter).when(~local).then(target)
-    alerts = alerts.with_columns(subject=subject.fill_null(pl.lit(_UNNAMED, WORD)), peer=peer, role=role.cast(WORD))
+    alerts = alerts.with_columns(subject=subject.fill_null(pl.lit(UNNAMED_HOST, WORD)), peer=peer, role=role.cast(WORD))
     return alerts.with_columns(
         peer=pl.when(col("peer") != col("subject")).then("peer"),
         outsider=(col("role") == "attacker") & network.is_outside("subject"),

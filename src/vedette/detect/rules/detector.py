@@ -11,14 +11,13 @@ from vedette.detect.detector import MOST_FINDINGS, SPAN, Detector, Row, busiest,
 from vedette.detect.rules.correlations import correlate
 from vedette.detect.rules.matches import DETAILS, match_summaries, matches_by_rule
 from vedette.detect.rules.rule import LEVELS, SHIPPED, Correlation, Label, Rule, loads
-from vedette.model.events import SCHEMAS, TEXT
+from vedette.model.events import SCHEMAS, TEXT, UNNAMED_HOST
 from vedette.model.findings import Finding
 from vedette.model.text import duration, plural
 from vedette.summarise.network import Network
 
 col = pl.col
 
-UNNAMED = "unnamed host"
 _SELECTORS = ("host", "event_id", "process", "command_line", "detail", "user", "src_ip", "dst_ip")
 #: A column helps to select a finding's events only while its values are this few and this short.
 _MOST_VALUES, _LONGEST = 20, 300
@@ -155,7 +154,7 @@ def _with_parties(rule: Rule, rows: pl.DataFrame, network: Network) -> pl.DataFr
         named = col("detail") if rule.kind == "dns" else pl.coalesce("server_name", destination)
         peer = pl.when(victim).then(target).otherwise(named)
     return rows.with_columns(
-        kind=pl.lit(rule.kind), subject=subject.fill_null(UNNAMED), peer=peer, victim=victim, origin=origin
+        kind=pl.lit(rule.kind), subject=subject.fill_null(UNNAMED_HOST), peer=peer, victim=victim, origin=origin
     )
 
 

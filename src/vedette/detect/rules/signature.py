@@ -9,12 +9,11 @@ import polars as pl
 
 from vedette.detect.detector import MOST_FINDINGS, Detector, events
 from vedette.detect.rules.conditions import select
-from vedette.detect.rules.detector import UNNAMED
 from vedette.detect.rules.fields import Fields
 from vedette.detect.rules.matches import kept, match_summaries, matches_by_rule
 from vedette.detect.rules.rule import LEVELS, Rule
 from vedette.detect.rules.steps import FINDING, Matcher, Occurrence, Partial, Signature
-from vedette.model.events import SCHEMAS, TEXT
+from vedette.model.events import SCHEMAS, TEXT, UNNAMED_HOST
 from vedette.model.findings import Finding
 from vedette.model.text import duration, plural
 from vedette.summarise.network import Network
@@ -36,7 +35,7 @@ class Event(NamedTuple):
 
     @property
     def subject(self) -> str:
-        return (self.host if self.kind == "host" else self.src_ip or self.host) or UNNAMED
+        return (self.host if self.kind == "host" else self.src_ip or self.host) or UNNAMED_HOST
 
 
 class Signatures(Detector):
