@@ -13,7 +13,14 @@ _UNITS = {"rate": "U/h", "percent": "%"}
 #: The limit for a patient whose history has no higher percentage. Many pumps allow no more.
 _USUAL_PERCENT = 200.0
 _TOTALS = {f"{hours:.0f} h": hours for hours in WINDOWS}
-_ALARMS = pl.Schema({"place": pl.UInt32, "time": TIME, "dose": float, "limit": float, "alarm": bool, "reason": str})
+_ALARMS = {
+    "place": pl.UInt32(),
+    "time": TIME,
+    "dose": pl.Float64(),
+    "limit": pl.Float64(),
+    "alarm": pl.Boolean(),
+    "reason": pl.String(),
+}
 
 
 def learn_basal(records: pl.DataFrame) -> dict[str, float]:
