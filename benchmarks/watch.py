@@ -30,6 +30,14 @@ RATE = 50_000
 _TICK = 0.1
 _FIELDS = "ts uid id.orig_h id.orig_p id.resp_h id.resp_p proto orig_ip_bytes resp_ip_bytes conn_state"
 _HEADER = "#separator \\x09\n#path\tconn\n#fields\t" + _FIELDS.replace(" ", "\t") + "\n"
+#: A watch that does a round for each line that it is sent.
+_ROUNDS = """
+import sys, vedette
+with vedette.Watch(*sys.argv[1:]) as watch:
+    for line in sys.stdin:
+        watch.round(last=True)
+        print(flush=True)
+"""
 
 
 def flow(second: float, source: str, target: str) -> str:
@@ -63,8 +71,8 @@ def speed(scratch: Path, options: argparse.Namespace) -> None:
         simulate(scratch / "office", hosts=max(100, options.seconds * RATE // 3900))
         logs = scratch / "office" / "logs"
     (live := scratch / "live").mkdir()
-    (scratch / "intel.txt").write_text("".join(f"198.18.0.{number}\n" for number in range(1, 250)))
-    (live / "decisive.log").write_text(_HEADER + flow(FIRST_DAY.timestamp(), "10.200.0.250", "198.18.0.249"))
+    (scratch / "intel.txt").write_text("".join(f"192.0.2.{number}\n" for number in range(1, 250)))
+    (live / "decisive.log").write_text(_HEADER + flow(FIRST_DAY.timestamp(), "10.200.0.250", "192.0.2.249"))
     command = [
         *VEDETTE,
         "watch",
@@ -96,12 +104,12 @@ def speed(scratch: Path, options: argparse.Namespace) -> None:
         is_last = written >= options.seconds * RATE
         if is_last or written / RATE > 3.7 * (len(decided) + 1):
             with (live / "decisive.log").open("a") as file:
-                file.write(flow(second, host := f"10.200.0.{len(decided) + 1}", f"198.18.0.{len(decided) + 1}"))
+                file.write(flow(second, host := f"10.200.0.{len(decided) + 1}", f"192.0.2.{len(decided) + 1}"))
             decided[host] = time.monotonic()
         if is_last:
             break
     ended = time.monotonic()
-    while not decided.keys() <= raised.keys() and time.monotonic() < ended + 600 and process.poll() is None:
+    while not decided.keys() <= raised.keys() and time.monotonic() < ended + 90 and process.poll() is None:
         time.sleep(_TICK)
     cpu, memory = sum(watching.cpu_times()[:2]) - cpu_before, watching.memory_info().rss
     process.terminate()
@@ -136,14 +144,12 @@ def month(scratch: Path, _: argparse.Namespace) -> None:
     truth = simulate(scratch / "office", days=1)
     simulate(scratch / "office", days=29, clean=True, start=FIRST_DAY + timedelta(1))
     (live := scratch / "live").mkdir()
-    # The watch has a process to itself, and does a round for each line that it is sent.
-    rounds = "import sys, vedette\nwith vedette.Watch(*sys.argv[1:]) as watch:\n for _ in sys.stdin: watch.round(True); print(flush=True)"
-    command = [sys.executable, "-c", rounds, live, scratch / "case"]
+    command = [sys.executable, "-c", _ROUNDS, live, scratch / "case"]
     print("| Day | Memory, MB | Case on disk, MB | Raised |\n|--:|--:|--:|--:|")
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
         for number, day in enumerate(sorted((scratch / "office" / "logs").iterdir()), 1):
             start = FIRST_DAY.timestamp() + 86_400 * (number - 1)
-            calls = (flow(start + 21_600 * beat + 600, "10.0.1.3", "203.0.113.77") for beat in range(4))
+            calls = (flow(start + 21_600 * beat + 600, "10.1.0.15", "203.0.113.77") for beat in range(4))
             (live / day.name).mkdir()
             (live / day.name / "slow.log").write_text(_HEADER + "".join(calls))
             for half in (range(12), range(12, 24)):
@@ -160,7 +166,7 @@ def month(scratch: Path, _: argparse.Namespace) -> None:
                 print(f"| {number} | {memory / 1e6:.0f} | {sum(stored.values()) / 1e6:.0f} | {raised} |", flush=True)
     case = vedette.open_case(scratch / "case")
     findings = [finding for incident in case for finding in incident.findings]
-    first = [one for one in findings if one.subject in truth.suspects and one.start < FIRST_DAY + timedelta(1)]
+    first = [one for one in findings if one.subject in truth.compromised and one.start < FIRST_DAY + timedelta(1)]
     with_events = sum(case.evidence(finding).collect().height > 0 for finding in first)
     print(f"\nThe first day's intrusion: {len(first)} findings, {with_events} with their events.")
     print(

@@ -80,7 +80,8 @@ class _Piece:
 class _Run:
     def __init__(self, client: Client, job: Job, progress: Progress) -> None:
         self.client, self.progress = client, progress
-        self.threads = sum(client.nthreads().values()) or 1
+        #: The worker of each thread.
+        self.threads = [worker for worker, count in sorted(client.nthreads().items()) for _ in range(count)] or [""]
         # As a task's result it goes to each worker once, and can be made again if they die.
         self.job = self._submit(_itself, job)
         self.pieces: list[_Piece] = []
@@ -91,9 +92,9 @@ class _Run:
     def read(self, paths: Sequence[str | Path]) -> None:
         """Have the workers read everything under ``paths``, and enter it in the accounts."""
         (listed,) = gather(self.client, [self._submit(files.listed, self.job, list(map(str, paths)))])
-        groups = [self._submit(files.identified, self.job, some) for some in _groups(listed, 4 * self.threads)]
+        groups = [self._submit(files.identified, self.job, some) for some in _groups(listed, 4 * len(self.threads))]
         (found,) = gather(self.client, [self._submit(files.compared, self.job, *groups)])
-        pieces = self._read(list(files.divided(found, self.threads)), set())
+        pieces = self._read(list(files.divided(found, len(self.threads))), set())
         # A span was read with the header at the top of its file. Where that was wrong, the file is read whole.
         spans = [(piece.work.file, piece.reading) for piece in pieces if isinstance(piece.work, files.Span)]
         changing = {file for file, reading in spans if not reading.keeps_header}
@@ -131,8 +132,14 @@ class _Run:
         events = pl.concat([no_events(kind), *(parcel.tables[kind] for parcel in parcels)])
         return events.filter(~mark_duplicates(kind, events))
 
-    def _read(self, works: Sequence[files.Work], days: set[date]) -> list[_Piece]:
-        futures = [self._submit(tasks.read, self.job, work, days) for work in works]
+    def _read(self, works: list[files.Work], days: set[date]) -> list[_Piece]:
+        # Neighbouring files tend to hold the same hours, so reading them on one worker saves sending the events.
+        runs = zip(self.threads, _groups(works, len(self.threads)), strict=False)
+        futures = [
+            self._submit(tasks.read, self.job, work, days, workers=[worker], allow_other_workers=True)
+            for worker, run in runs
+            for work in run
+        ]
         notes = [self._submit(tasks.note_of, future, priority=1) for future in futures]
         readings = gather(self.client, notes, partial(self.progress, "Reading"))
         return [_Piece(*parts) for parts in zip(works, futures, readings, strict=True)]
@@ -168,8 +175,8 @@ class _Run:
                 futures = [self._submit(tasks.merge, self.job, *group) for group in groups]
             yield kind, futures[0]
 
-    def _submit(self, function: Callable[..., Any], *arguments: Any, priority: int = 0) -> Future:
-        return self.client.submit(function, *arguments, pure=False, priority=priority)
+    def _submit(self, function: Callable[..., Any], *arguments: Any, **placement: Any) -> Future:
+        return self.client.submit(function, *arguments, pure=False, **placement)
 
 
 def _itself(value: Any) -> Any:
