@@ -214,6 +214,27 @@ type=SOCKADDR msg=audit(1709294402.000:9): saddr=0200115CCB007109000000000000000
         windows(1, "Microsoft-Windows-Sysmon/Operational", UtcTime="2024-03-01 16:00:00.100", Image="C:\\a.exe"),
         windows(1, "Application"),
     ),
+    "snort-full": 3
+    * """\
+[**] [1:7:1] Odd request [**]
+[Classification: Bad] [Priority: 1]
+03/01-12:00:00.000000 10.0.0.1:4000 -> 203.0.113.9:80
+TCP TTL:64 TOS:0x0
+
+""",
+    "journal": 3
+    * jsonl(
+        {
+            "__REALTIME_TIMESTAMP": "1709294400000000",
+            "_COMM": "sshd",
+            "MESSAGE": "Accepted password for bob from 192.0.2.1 port 4000 ssh2",
+        }
+    ),
+    "windows-xml": 3
+    * """\
+<Event xmlns="e"><System><EventID>4625</EventID><TimeCreated SystemTime="2024-03-01T12:00:00Z"/>\
+<Channel>Security</Channel></System><EventData><Data Name="TargetUserName">a&amp;b</Data></EventData></Event>
+""",
     "winlogbeat": 3
     * jsonl(
         {

@@ -151,6 +151,41 @@ def test_argus_with_plain_payload_and_changes_of_state(read_log):
     assert reading.account.skipped == 1
 
 
+def test_netflow_records_are_paired_unless_flow_records_repeat_them(read_log):
+    counts = {"netflow": {"pkts": 3, "bytes": 242}, "tcp": {"tcp_flags": "1b"}, "event_type": "netflow"}
+    reply = {"src_ip": "203.0.113.9", "src_port": 80, "dest_ip": "10.0.0.1", "dest_port": 4000}
+    halves = [EVE | counts | reply, EVE | counts]
+    wrapped = read_log(lines(*({"firewall_name": "a", "event": half} for half in halves)))
+    assert wrapped("flow", "src_ip state src_bytes dst_bytes") == [("10.0.0.1", "SF", 200, 200)]
+    assert read_log(lines(*halves, EVE | {"event_type": "flow"})).account.skipped == 2
+
+
+def test_a_dash_in_vpc_json_is_no_address(read_log):
+    record = {"srcaddr": "10.0.0.1", "dstaddr": "10.0.0.2", "pkt_srcaddr": "-", "protocol": 17, "packets": 1}
+    assert read_log(lines(record | {"start": 1688680635, "end": 1688680636}))("flow", "src_ip") == ["10.0.0.1"]
+
+
+def test_security_onion_counts_seconds(read_log):
+    record = {"@timestamp": STAMP, "source.ip": "10.0.0.1", "destination.ip": "10.0.0.2", "network.transport": "tcp"}
+    record |= {"event.duration": 1.5, "connection.state": "RSTO", "client.bytes": 5, "client.ip_bytes": 200}
+    assert read_log(lines(record))("flow", "duration state src_bytes") == [(1.5, "RSTO", 200)]
+
+
+def test_pfsense_alerts_have_their_priority(read_log):
+    log = '07/06/23-21:57:15.508892 ,1,7,1,"Odd",TCP,203.0.113.9,50000,10.0.0.2,22,54321,Misc Attack,2,alert,Allow'
+    assert read_log(lines(log))("alert", "category severity dst_port") == [("Misc Attack", 0.6, 22)]
+
+
+def test_a_wrong_answer_to_a_prompt_counts_once(read_log):
+    messages = [
+        "[1]: error: PAM: Authentication failure for root from 10.0.0.9",
+        "[1]: Connection closed by authenticating user root 10.0.0.9 port 1 [preauth]",
+        "[2]: error: PAM: Authentication failure for illegal user a from 10.0.0.9",
+        "[2]: Failed keyboard-interactive/pam for invalid user a from 10.0.0.9 port 2 ssh2",
+    ]
+    assert read_log(lines(*(f"{STAMP} gw sshd{text}" for text in messages)))("auth", "user") == ["root", "a"]
+
+
 def test_ausearch_dividers_are_no_records(read_log):
     event = "----\ntime->Thu Jul  6 21:57:15 2023\ntype=EXECVE msg=audit(1688680635.000:{}): argc=1 a0=top"
     reading = read_log(lines(event.format(1), event.format(2)))

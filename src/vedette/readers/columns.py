@@ -72,6 +72,9 @@ def table_records(block: Block, columns: Columns, unset: str = "") -> pl.DataFra
         records = delimited_records(block, names, types, separator, unset, quote)
     else:
         records = json_records(block, types)
+        if unset and f'"{unset}"'.encode() in block.data:
+            words = [name for name, dtype in types.items() if not dtype.is_numeric()]
+            records = records.with_columns(pl.when(pl.col(name) != unset).then(name) for name in words)
     is_padded = not separator or bool(unset) or any(mark in block.data for mark in (b" ", b"\t", b'"', b"\r"))
     return records.select(
         "file",

@@ -40,7 +40,8 @@ _FORMS = {"n": "[0-9]+", "t": f'"?{_STAMP}"?', "r": "[0-9]+:[0-9]+:[0-9]+", "m":
 _FORMS |= {"p": "(?i:tcp|udp|icmp|ip|eth)", "e": rf"{_ADDRESS}?:[0-9]*", "a": _ADDRESS}
 #: Runs of such forms, and the fields that they are.
 _RUNS = {"t": "timestamp", "r": "rule", "p": "proto", "d": "dir", "ee": "src_ap dst_ap", "nnnm": "gid sid rev msg"}
-_RUNS |= {"m": "msg", "anan": "src_addr src_port dst_addr dst_port", "aann": "src_addr dst_addr src_port dst_port"}
+_RUNS |= {"m": "msg", "anann?n": "src_addr src_port dst_addr dst_port id class priority"}  # pfSense's
+_RUNS |= {"anan": "src_addr src_port dst_addr dst_port", "aann": "src_addr dst_addr src_port dst_port"}
 _RUNS |= {"aa": "src_addr dst_addr"}
 
 
@@ -196,6 +197,10 @@ def _is_fast(head: bytes, stamp: str = "") -> bool:
     return lines_match(head, stamp + _FAST)
 
 
+def _is_full(head: bytes) -> bool:
+    return any(re.match(r"\[\*\*\] \[[0-9]", line) for line in first_lines(head)[:3])
+
+
 def _is_csv(head: bytes) -> bool:
     return lines_match(head, rf'(?:[^,]*,)*? ?"?{_STAMP}"? ?,')
 
@@ -210,7 +215,7 @@ def _is_json(head: bytes) -> bool:
 FORMATS = [
     Format("suricata-fast", partial(_is_fast, stamp=r"(?=../../\d{4})"), read_fast, priority=3),
     Format("snort-fast", _is_fast, read_fast, priority=2, yearless=True),
-    Format("snort-full", lambda head: bool(re.match(rb"\s*\[\*\*\] \[[0-9]", head)), read_full, yearless=True),
+    Format("snort-full", _is_full, read_full, yearless=True),
     Format("snort-csv", _is_csv, read_named, yearless=True),
     Format("snort-json", _is_json, read_named, yearless=True),
 ]

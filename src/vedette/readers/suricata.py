@@ -11,6 +11,7 @@ from vedette.readers.alerts import from_opener, from_priority, stage_name, techn
 from vedette.readers.blocks import blocks
 from vedette.readers.contract import Batch, Format, rejected, used
 from vedette.readers.heads import json_keys
+from vedette.readers.pairing import Pairing
 from vedette.readers.protocols import HAS_PORTS, flow_state, protocol_names, state_from_counts, swap_ends, tcp_states
 from vedette.readers.records import json_values
 from vedette.readers.sources import Source
@@ -68,6 +69,19 @@ def _flows(records: pl.DataFrame) -> Iterator[Batch]:
     )
     tcp = pl.when(ours > 0).then(tcp_states(ours, theirs)).otherwise(state_from_counts().cast(WORD))
     yield Batch("flow", flows.with_columns(state=flow_state(tcp, col("dst_packets"))))
+
+
+def _one_way(records: pl.DataFrame) -> pl.DataFrame:
+    start, end = (read_times(records[name])["time"] for name in ("netflow/start", "netflow/end"))
+    return records.with_columns(
+        pl.when(HAS_PORTS).then("src_port"),
+        pl.when(HAS_PORTS).then("dst_port"),
+        time=start.fill_null(records["time"]),
+        duration=(end - start).dt.total_microseconds() / 1e6,
+        flags=col("tcp/tcp_flags").str.to_integer(base=16, strict=False) & 63,
+        src_packets="netflow/pkts",
+        src_bytes=(col("netflow/bytes") - _ETHERNET_BYTES * col("netflow/pkts")).clip(0),
+    )
 
 
 def _lookups(records: pl.DataFrame) -> Iterator[Batch]:
@@ -142,6 +156,8 @@ def _within(section: str, names: str, dtype: Any = TEXT) -> dict[str, Any]:
     return {f"{section}/{name}": dtype for name in names.split()}
 
 
+_NETFLOW = _within("netflow", "start end") | _within("netflow", "pkts bytes", COUNT)
+_NETFLOW |= {"tcp/tcp_flags": TEXT, "icmp_type": COUNT}
 _TYPES = {
     "alert": _Type(_alerts, ALERT_FIELDS),
     "flow": _Type(
@@ -169,17 +185,23 @@ _TYPES = {
 
 
 def read(sources: Sequence[Source], _: Settings) -> Iterator[Batch]:
-    for block in blocks(sources):
-        yield from eve_batches(block.lines())
+    with Pairing() as pairing:
+        for block in blocks(sources):
+            yield from eve_batches(block.lines(), pairing)
+        yield from pairing.flows()
 
 
-def eve_batches(lines: pl.DataFrame) -> Iterator[Batch]:
+def eve_batches(lines: pl.DataFrame, pairing: Pairing | None = None) -> Iterator[Batch]:
     """Lines are sorted by their type before they are parsed, so that each is asked only for its own fields."""
     after = col("line").str.splitn('"event_type"', 2).struct[1].str.strip_chars_start(' :"')
     lines = lines.with_columns(type=after.str.splitn('"', 2).struct[0].str.strip_chars().str.to_lowercase())
     yield rejected(lines.filter(col("type").is_null()))
-    yield Batch(None, lines.filter(~col("type").is_in(list(_TYPES))))
-    for name, known in _TYPES.items():
+    types = dict(_TYPES)
+    # Beside `flow` records, `netflow` records say the same again.
+    if pairing and not (lines["type"] == "flow").any():
+        types["netflow"] = _Type(lambda records: pairing.add(_one_way(records)), _NETFLOW)
+    yield Batch(None, lines.filter(~col("type").is_in(list(types))))
+    for name, known in types.items():
         if (own := lines.filter(col("type") == name)).height:
             records = json_values(own["line"], _SHARED | dict(known.fields)).with_columns(own["file", "record"])
             records = records.rename({"dest_ip": "dst_ip", "dest_port": "dst_port", "flow_id": "id"})

@@ -34,7 +34,7 @@ _PROGRAM = r"[^ ]+ [^ \[:]+(?:\[[0-9]+\])?: "
 _EPOCH = r"^[0-9]{10}\.[0-9]{6} "
 _JOURNAL = ["__REALTIME_TIMESTAMP", "_HOSTNAME", "SYSLOG_IDENTIFIER", "_COMM", "_PID", "MESSAGE"]
 _OF_INTEREST = (
-    "Failed |Accepted |nvalid user |authenticating user |authentication failure|session opened|COMMAND=|"
+    "Failed |Accepted |nvalid user |authenticating user |uthentication failure|session opened|COMMAND=|"
     "new user|password changed|to group"
 )
 # A client chooses the user's name, so the address is the last that the line gives, not the first.
@@ -46,6 +46,7 @@ _SSH_GIVEN_UP = (
     r"^(?:Invalid|(?:Connection (?:closed|reset) by|Disconnected from) authenticating) user (?P<user>.*?)"
     r"(?: from)? (?P<src_ip>[0-9a-f.:]+)(?: port (?P<src_port>[0-9]+))?(?: \[preauth\])?$"
 )
+_SSH_PAM = r"^error: PAM: Authentication failure for (?:illegal user )?(?P<user>.*) from (?P<src_ip>[^ ]+)$"
 _SUDO = (
     r"^(?P<user>[^ ]+) : (?:(?P<refusal>[^=;]+) ; )?(?:.*?PWD=(?P<folder>.*?) ; )?"
     r".*?USER=(?P<target>[^ ]+) ; .*?COMMAND=(?P<command_line>.*)$"
@@ -143,8 +144,13 @@ def _ssh(records: pl.DataFrame) -> pl.DataFrame:
     own = records.filter(col("program").str.contains(r"(?:^|/)sshd(?:-session|-auth)?$"))
     tried = col("message").str.contains("^(?:Failed|Accepted) ")
     logons = _matching(own, tried, _SSH_LOGON).with_columns(success=col("outcome") == "Accepted")
-    # A server that takes only keys writes nothing else about a guess.
+    # A wrong answer to a prompt often has no line but PAM's.
     connection = ["host", "pid", "src_ip"]
+    prompted = _matching(own, col("message").str.starts_with("error: PAM: "), _SSH_PAM)
+    prompted = prompted.join(logons.filter(~col("success")), on=connection, how="anti", nulls_equal=True)
+    prompted = prompted.with_columns(success=False, method=pl.lit("keyboard-interactive"))
+    logons = pl.concat([logons, prompted], how="diagonal")
+    # A server that takes only keys writes nothing else about a guess.
     given_up = _matching(own, col("message").str.contains("^(?:Invalid user|Connection|Disconnected) "), _SSH_GIVEN_UP)
     given_up = given_up.join(logons.select(connection), on=connection, how="anti", nulls_equal=True)
     logons = pl.concat([logons, given_up.with_columns(success=False)], how="diagonal")

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import IO, Any
 
 from vedette.readers.blocks import DAMAGED_LINE, MOST_LINE_BYTES, Block
+from vedette.readers.heads import first_lines
 from vedette.readers.sources import CUT_OFF, Source
 
 _EVTX_HEADER, _EVTX_CHUNK = 1 << 12, 1 << 16
@@ -74,9 +75,7 @@ def _flat_record(text: str) -> str:
 
 
 def is_xml(head: bytes) -> bool:
-    return bool(
-        re.match(rb"\s*+(?:<\?xml[^>]*>\s*+)?(?:<Events>\s*+|Record [0-9]+\s+<\?xml[^>]*>\s*+)?<Event xmlns", head)
-    )
+    return any(re.match(r"(?:<\?xml[^>]*>)?(?:<Events>)?<Event xmlns", line) for line in first_lines(head)[:3])
 
 
 def xml_events(stream: IO[bytes]) -> Iterator[bytes]:

@@ -73,6 +73,7 @@ def envelopes_of(head: bytes) -> list[Unwrap]:
     """The ways to take each record out of what an export put around it, best first."""
     keys = json_keys(head)
     outer = {key.partition("/")[0] for key in keys if "/" in key} & {"_source", "result"}
+    outer |= {"event"} if "event/event_type" in keys else set()  # AWS Network Firewall, around Suricata's records
     ways = [partial(_inner_text, key) for key in ("result/_raw", "_raw") if key in keys]
     for prefix in ("", "_source/") if keys else ():
         if any(prefix + mark in keys for mark in _SHIPPED) and not any(prefix + mark in keys for mark in _PARSED):
