@@ -71,8 +71,8 @@ def speed(scratch: Path, options: argparse.Namespace) -> None:
         simulate(scratch / "office", hosts=max(100, options.seconds * RATE // 3900))
         logs = scratch / "office" / "logs"
     (live := scratch / "live").mkdir()
-    (scratch / "intel.txt").write_text("".join(f"192.0.2.{number}\n" for number in range(1, 250)))
-    (live / "decisive.log").write_text(_HEADER + flow(FIRST_DAY.timestamp(), "10.200.0.250", "192.0.2.249"))
+    (scratch / "intel.txt").write_text("".join(f"198.19.255.{number}\n" for number in range(1, 250)))
+    (live / "decisive.log").write_text(_HEADER + flow(FIRST_DAY.timestamp(), "10.200.0.250", "198.19.255.249"))
     command = [
         *VEDETTE,
         "watch",
@@ -104,7 +104,7 @@ def speed(scratch: Path, options: argparse.Namespace) -> None:
         is_last = written >= options.seconds * RATE
         if is_last or written / RATE > 3.7 * (len(decided) + 1):
             with (live / "decisive.log").open("a") as file:
-                file.write(flow(second, host := f"10.200.0.{len(decided) + 1}", f"192.0.2.{len(decided) + 1}"))
+                file.write(flow(second, host := f"10.200.0.{len(decided) + 1}", f"198.19.255.{len(decided) + 1}"))
             decided[host] = time.monotonic()
         if is_last:
             break

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from distributed import get_worker
 
 from vedette.model.settings import Settings
 from vedette.pipeline.analysis import Analysis
@@ -30,8 +31,8 @@ class Job:
         return {name: value for name, value in vars(self).items() if name != "_analysis"}
 
     def check(self) -> None:
-        """Refuse a worker that joined after the others were checked."""
-        check_worker("a worker", versions(), self._versions)
+        """Refuse to run on a worker with other versions, even one that has joined late."""
+        check_worker(f"the worker {get_worker().address}", versions(), self._versions)
 
     def summaries(self) -> Summaries:
         """Empty summaries. Each worker builds its own, since they hold functions."""

@@ -1,0 +1,32 @@
+"""Small logs for the tests of the watch and the cluster."""
+
+from tests.builders import START
+
+FIELDS = "ts uid id.orig_h id.orig_p id.resp_h id.resp_p proto orig_ip_bytes resp_ip_bytes conn_state"
+HEADER = "#separator \\x09\n#path\tconn\n#fields\t" + FIELDS.replace(" ", "\t") + "\n"
+
+
+def conn(second, src="10.0.0.5", dst="203.0.113.9", port=443, state="SF", sensor="C"):
+    """A line of Zeek's, so many seconds after ``START``."""
+    sizes = "900\t4000" if state == "SF" else "60\t0"
+    ends = f"{src}\t{40_000 + int(second) % 20_000}\t{dst}\t{port}"
+    return f"{START.timestamp() + second:.6f}\t{sensor}{second}{dst}\t{ends}\ttcp\t{sizes}\t{state}\n"
+
+
+def conns(seconds, **fields):
+    return "".join(conn(second, **fields) for second in seconds)
+
+
+def sweep(second=0, src="10.0.0.66"):
+    """What raises an incident."""
+    return "".join(conn(second + n, src, f"10.0.{1 + n // 250}.{1 + n % 250}", 445, "S0") for n in range(400))
+
+
+def failed_logons(count):
+    line = "Jan  4 03:{:02}:{:02} gate sshd[7]: Failed password for root from 198.51.100.7 port {} ssh2\n"
+    return "".join(line.format(n // 60, n % 60, 40_000 + n) for n in range(count))
+
+
+def append(path, text):
+    with path.open("a") as file:
+        file.write(text)

@@ -1,0 +1,168 @@
+import gzip
+import json
+import os
+import shutil
+import struct
+import tarfile
+from pathlib import Path
+
+import dpkt
+import pytest
+
+import vedette
+from benchmarks.replay import outcome
+from tests.builders import START
+from tests.pipeline.logs import HEADER, append, conn, conns, failed_logons
+
+
+def seconds(case, kind="flow"):
+    return sorted(time.timestamp() - START.timestamp() for time in case.events(kind).collect()["time"])
+
+
+def age(path, by=100):
+    os.utime(path, (path.stat().st_mtime - by,) * 2)
+
+
+def test_half_a_line_waits_for_its_end(live, once):
+    (log := live / "conn.log").write_text(HEADER + conn(0) + conn(1)[:-2])
+    assert seconds(once()) == [0]
+    append(log, conn(1)[-2:] + conn(2))
+    flows = once().events("flow").sort("time").collect()
+    assert flows.select("record", "state").rows() == [(4, "SF"), (5, "SF"), (6, "SF")]
+
+
+def test_a_last_line_without_an_end_is_read_once_its_writer_has_left(live, once):
+    (log := live / "conn.log").write_text(HEADER + conn(0) + conn(1).strip())
+    age(log)
+    assert seconds(once()) == [0, 1]
+    append(log, "\n" + conn(2))
+    case = once()
+    assert seconds(case) == [0, 1, 2]
+    assert case.files["records"].sum() == 3
+
+
+def test_renaming_and_compressing_count_nothing_twice(live, once):
+    lines = failed_logons(30).splitlines(keepends=True)  # they have no ids, so nothing else would remove a repeat
+    (log := live / "auth.log").write_text("".join(lines[:10]))
+    once()
+    append(log, "".join(lines[10:20]))
+    packed = gzip.compress(log.read_bytes())
+    log.rename(live / "auth.log.1")
+    log.write_text("".join(lines[20:]))
+    (live / "auth.log.1.gz").write_bytes(packed[: len(packed) // 2])
+    assert once().events("auth").collect().height == 30
+    (live / "auth.log.1.gz").write_bytes(packed)
+    (live / "auth.log.1").unlink()
+    with tarfile.open(live / "old.tar", "w") as archive:
+        archive.add(log, "auth.log")
+    case = once()
+    assert case.events("auth").collect().height == case.files["records"].sum() == 30
+
+
+@pytest.mark.parametrize("has_hole", [False, True])
+@pytest.mark.parametrize("cut", [0, 4, 30, -1])
+def test_copying_and_truncating_loses_neither_the_header_nor_half_a_line(live, once, cut, has_hole):
+    (log := live / "conn.log").write_text(HEADER + conns(range(3)))
+    once()
+    append(log, conn(3) + conn(4)[:cut])
+    shutil.copyfile(log, live / "conn.log.1")
+    age(live / "conn.log.1", 1)
+    log.write_text("\0" * log.stat().st_size * has_hole + conn(4)[cut:] + conn(5))
+    case = once()
+    assert seconds(case) == [0, 1, 2, 3, 4, 5]
+    assert case.files["records"].sum() == 6
+
+
+def test_a_restarted_sensor_may_change_its_columns(live, once):
+    swapped = HEADER.replace("orig_h", "X").replace("resp_h", "orig_h").replace("X", "resp_h")
+    (log := live / "conn.log").write_text(HEADER + conn(0) + swapped + conn(1))
+    once()
+    append(log, conn(2))
+    assert once().events("flow").sort("time").collect()["src_ip"].to_list() == ["10.0.0.5", *["203.0.113.9"] * 2]
+
+
+def test_a_flow_goes_on_in_the_next_capture_although_the_first_is_gone(live, once, tmp_path):
+    def capture(times):
+        udp = dpkt.udp.UDP(sport=50_000, dport=4000, ulen=12, data=b"ping")
+        packet = bytes(dpkt.ip.IP(src=bytes([10, 0, 0, 5]), dst=bytes([203, 0, 113, 9]), p=17, data=udp))
+        heads = (struct.pack("<4I", int(START.timestamp()) + time, 0, len(packet), len(packet)) for time in times)
+        return struct.pack("<IHH4I", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 101) + b"".join(head + packet for head in heads)
+
+    (live / "1.pcap").write_bytes(capture(range(5)))
+    with vedette.Watch(live, tmp_path / "case") as watch:
+        watch.round()
+        assert watch.flush() is None  # it may still be written
+    once()
+    (live / "1.pcap").unlink()
+    (live / "2.pcap").write_bytes(capture(range(5, 9)))
+    case = once()
+    assert case.events("flow").collect()["src_packets"].to_list() == [9]
+    assert case.files["records"].sum() == 9
+
+
+def test_a_table_that_grows_replaces_its_earlier_events(live, once):
+    rows = [f"2027-01-04T00:00:{n:02}Z,10.0.0.5,203.0.113.9,443,tcp\n" for n in range(9)]
+    (table := live / "flows.csv").write_text("time,src_ip,dst_ip,dst_port,protocol\n" + "".join(rows[:4]))
+    once()
+    append(table, "".join(rows[4:]))
+    shutil.copyfile(table, live / "copy.csv")
+    assert seconds(once()) == list(range(9))
+
+
+def test_files_that_cannot_be_read_are_named_and_the_rest_goes_on(live, once, notices, monkeypatch):
+    (live / "conn.log").write_text(HEADER + conn(0) + "damaged\n")
+    (live / "notes.txt").write_text("milk\neggs\n")
+    (live / "secret.log").write_text(HEADER + conn(1))
+    opener = Path.open
+
+    def refusing(path, *arguments, **options):
+        if path.name == "secret.log":
+            raise PermissionError(13, "Permission denied")
+        return opener(path, *arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "open", refusing)
+        assert seconds(once()) == [0]
+    assert {notice.text.removeprefix(f"{live}/") for notice in notices} == {
+        "conn.log: has damaged records",
+        "notes.txt: not in a format that Vedette reads",
+        "secret.log: not read: Permission denied",
+    }
+    assert seconds(once()) == [0, 1]
+
+
+def test_late_events_and_a_second_sensor_give_the_summaries_of_a_hunt(live, tmp_path, monkeypatch):
+    for module in ("case.segments", "pipeline.watch.totals"):
+        monkeypatch.setattr(f"vedette.{module}.FULL", 20)
+    times = [7 * (n * 37 % 300) + 85_000 for n in range(300)]  # out of order, and across midnight
+    for name in ("a", "b"):
+        (live / f"{name}.log").write_text(HEADER)
+    with vedette.Watch(live, tmp_path / "case") as watch:
+        for start in range(0, 300, 50):
+            append(live / "a.log", conns(times[start : start + 50]))
+            if start in (100, 250):
+                append(
+                    live / "b.log", conns((time - 0.1 + 1 / 4 for time in times[start - 100 : start - 90]), sensor="B")
+                )
+                append(live / "b.log", conns(times[start - 90 : start - 80], sensor="A"))
+            watch.round(last=True)
+    hunted = vedette.hunt(live, out=tmp_path / "hunted")
+    assert outcome(watch.case) == outcome(hunted)
+    assert hunted.files["duplicate"].sum() == 40
+    for path in (hunted.data / "summaries").iterdir():
+        ours, theirs = (vedette.case.folder.read_summary(case, path.stem) for case in (watch.case, hunted))
+        assert sorted(ours.rows(), key=str) == sorted(theirs.rows(), key=str)
+
+
+def test_a_state_stored_by_the_first_version_resumes(tmp_path, monkeypatch):
+    with tarfile.open(Path(__file__).parents[2] / "stored" / "watch-1.tar.gz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    assert json.loads((tmp_path / "case" / "watch" / "state.json").read_text())["format"] == 1
+    monkeypatch.chdir(tmp_path)
+    append(tmp_path / "live" / "conn.log", conn(3 * 86_400 + 1))
+    told = []
+    case = vedette.watch("live", "case", once=True, tell=told.append)
+    assert case.files["records"].sum() == 404
+    assert case.ranked[0].suspects == ["10.0.0.66"]
+    assert case.evidence(case.ranked[0].findings[0]).collect().height == 400
+    assert not told
