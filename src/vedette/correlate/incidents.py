@@ -13,6 +13,7 @@ from vedette.correlate.policy import TaintPolicy
 from vedette.correlate.scoring import EVERYDAY, NEAR, TELLING, combined_score, is_near, strength
 from vedette.correlate.stories import told
 from vedette.correlate.taint import Spread, Taint, first_misdeed, hops, own_deeds
+from vedette.detect.alerts.succession import LONGEST_STEP
 from vedette.model.findings import Finding, Incident
 from vedette.model.stages import Severity
 from vedette.model.survey import Survey
@@ -73,9 +74,9 @@ def _part_with_strays(machines: Machines, keys: Sequence[str]) -> dict[str, list
     for key in keys:
         findings = machines[key]
         strong = [one for one in findings if one.score >= Severity.MEDIUM.floor] or findings[:1]
-        telling = [one for one in findings if one.score >= TELLING and any(is_near(one, it, NEAR) for it in strong)]
+        telling = [one for one in findings if _is_telling(one) and any(is_near(one, it, NEAR) for it in strong)]
         # Whatever happens is close to something that goes on for days.
-        brief = [one for one in (*strong, *telling) if one.end - one.start <= NEAR / 4]
+        brief = [one for one in (*strong, *telling) if one.end - one.start <= LONGEST_STEP]
         core = {id(one) for one in (*strong, *telling)}
         belongs = [
             one.detector != "alert" or id(one) in core or any(is_near(one, it, _reach(one)) for it in brief)
@@ -85,6 +86,11 @@ def _part_with_strays(machines: Machines, keys: Sequence[str]) -> dict[str, list
             machines[key] = [one for one, kept in zip(findings, belongs, strict=True) if kept]
             strays[key] = [one for one, kept in zip(findings, belongs, strict=True) if not kept]
     return strays
+
+
+def _is_telling(finding: Finding) -> bool:
+    """A deed that has a name needs less than an anomaly, of which a new sensor reports many."""
+    return finding.score >= TELLING or (finding.score > EVERYDAY and finding.evidence.get("basis") != "anomalies")
 
 
 def _reach(finding: Finding) -> timedelta:

@@ -1,4 +1,4 @@
-"""A concept lattice that ranks actions by danger (Wille, 1982; Parrend et al., 2018, section 4.2.1).
+"""A concept lattice that ranks actions by danger (Parrend et al., 2018, section 4.2.1).
 
 The objects are findings. Each of four attributes is scaled ordinally, so that an action at one level also has all
 the lower ones. A concept is then one level per attribute, with the actions that reach all of them, and one concept

@@ -1,7 +1,7 @@
 """Root causes: the bulk of a case's harmless alerts as a few patterns, each with an allow rule.
 
-This is attribute-oriented induction (Julisch, 2003). The subject of a signature's alerts is generalised from one
-host, through its network, to any host, and no further than the rule stays clear of every raised incident.
+After Parrend et al. (2018), section 5.2. The subject of a signature's alerts is generalised from one host, through
+its network, to any host, and no further than the rule stays clear of every raised incident.
 """
 
 from collections import defaultdict
@@ -14,6 +14,7 @@ import polars as pl
 from vedette.correlate.allow import AllowRule
 from vedette.detect.alerts.routine import OTHERS
 from vedette.detect.probing import ROUTINE
+from vedette.model.events import TIME
 from vedette.model.findings import Finding, Incident
 from vedette.model.text import plural
 
@@ -21,8 +22,10 @@ from vedette.model.text import plural
 _LEAST_ALERTS, _LEAST_SHARE = 10, 0.005
 #: A narrower rule is chosen if it hides this share of what the wider one would.
 _NEARLY_ALL = 0.95
-_SCHEMA = {"alerts": pl.Int64, "share": pl.Float64, "signature": pl.String, "subject": pl.String}
-_SCHEMA |= {"hosts": pl.Int64, "first": pl.Datetime("us", "UTC"), "last": pl.Datetime("us", "UTC"), "rule": pl.String}
+_SCHEMA = pl.Schema(
+    {"alerts": pl.Int64(), "share": pl.Float64(), "signature": pl.String(), "subject": pl.String(), "hosts": pl.Int64()}
+    | {"first": TIME, "last": TIME, "rule": pl.String()}
+)
 
 
 def noise(case: Iterable[Incident]) -> pl.DataFrame:

@@ -33,7 +33,7 @@ def _path(incident: Incident) -> list[Line]:
     sound = [one for one in incident.findings if one.score > EVERYDAY and one.deed and not _is_context(one)]
     strongest = {(one.subject, one.stage): one for one in reversed(sound)}
     shown = {id(incident.findings[hop.finding]) for hop in incident.path if hop.finding is not None}
-    steps = [(hop.time, _hop(hop)) for hop in incident.path]
+    steps = [(hop.time, _hop(hop, incident)) for hop in incident.path]
     steps += [(one.start, f"{one.subject} {one.deed}") for one in strongest.values() if id(one) not in shown]
     lines = [(f"{time:{_TIME}}", text) for time, text in sorted(steps, key=lambda step: step[0])]
     more = len(lines) - _MOST_HOPS
@@ -45,12 +45,14 @@ def _is_context(finding: Finding) -> bool:
     return "follows" in finding.evidence and finding.score < TELLING
 
 
-def _hop(hop: Hop) -> str:
+def _hop(hop: Hop, incident: Incident) -> str:
     source, target = (
         f"the account {name}" if kind == "account" else name
         for name, kind in ((hop.source, hop.source_kind), (hop.target, hop.target_kind))
     )
-    return f"{source} {hop.how} {target}" + (f" on {hop.host}" if hop.host not in (hop.source, hop.target) else "")
+    place = f" on {hop.host}" if hop.host not in (hop.source, hop.target) else ""
+    deed = incident.findings[hop.finding].deed if hop.finding is not None and hop.target_kind == "process" else ""
+    return f"{source} {hop.how} {target}{place}" + (f": {deed}" if deed else "")
 
 
 def _course(incident: Incident) -> list[Line]:

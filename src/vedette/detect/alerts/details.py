@@ -1,6 +1,7 @@
 """Who and what else the alerts behind a finding name."""
 
 import re
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -30,7 +31,7 @@ def detailed(told: pl.DataFrame, alerts: pl.DataFrame) -> pl.DataFrame:
     return told.join(behind.group_by("number").agg(details()), on="number").sort("number")
 
 
-def looked_up(network: Network, rows: list[Row]) -> dict[int, list[str]]:
+def looked_up(network: Network, rows: Sequence[Row]) -> dict[int, list[str]]:
     """For an alert on a DNS query, the other side is the name that was asked for, and not the resolver."""
     rows = [row for row in rows if row["port"] == 53 and row["role"] == ["infected"]]
     keys = pl.DataFrame([(row["signature"], row["subject"]) for row in rows], ["signature", "src_ip"], orient="row")

@@ -49,8 +49,8 @@ class Alerts(Detector):
         left = collapsed(network.view(_ranked).filter("told")).slice(_MOST_EPISODES).filter(col("score") > ROUTINE)
         if left.height:
             yield (
-                f"Only the {_MOST_EPISODES} strongest runs of alerts became findings; {left.height:,} more, with scores "
-                f"up to {left.select(pl.max('score')).item():.2f}, did not. Hunt a shorter period to see them."
+                f"Only the {_MOST_EPISODES} strongest runs of alerts became findings; {left.height:,} more, "
+                f"scoring up to {left.select(pl.max('score')).item():.2f}, did not. Hunt a shorter period to see them."
             )
 
     def _episode(self, row: Row, names: list[str]) -> Finding:

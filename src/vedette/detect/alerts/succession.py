@@ -11,9 +11,11 @@ import polars as pl
 col = pl.col
 
 #: Two sensors' clocks may differ by this much.
-SKEW = timedelta(seconds=90)
+_SKEW = timedelta(seconds=90)
 #: An episode may coincide with one that ended this long before; a learned link is as quick as ``_SOON``.
 _WINDOW, _SOON = timedelta(minutes=30), timedelta(minutes=10)
+#: What goes on for longer than this is a state of affairs, and has no moment to coincide with.
+LONGEST_STEP = timedelta(hours=6)
 #: An episode of this score may have consequences.
 _LEADING = 0.3
 _MOST_LEADERS, _MOST_ONSETS = 300, 200
@@ -60,8 +62,8 @@ def _near(leaders: pl.DataFrame, episodes: pl.DataFrame) -> pl.DataFrame:
         leading="subject",
         lead_standing="standing",
         steady="relentless",
-        opens=col("start") - SKEW,
-        closes=pl.min_horizontal(col("end"), col("start") + 2 * _WINDOW) + _WINDOW,
+        opens=col("start") - _SKEW,
+        closes=pl.min_horizontal(col("end"), col("start") + LONGEST_STEP) + _WINDOW,
     )
     spans = spans.with_columns(window=pl.int_ranges(_window("opens"), _window("closes") + 1)).explode("window")
     starts = episodes.with_columns(window=_window("start"))
@@ -86,7 +88,7 @@ def _successions(episodes: pl.DataFrame, pairs: pl.DataFrame, windows: float) ->
     onsets = onsets.with_columns(onsets=pl.len().over("signature")).filter(col("onsets") <= _MOST_ONSETS)
     asked = pairs.select("first", "signature").unique().filter(col("first") != col("signature"))
     before = asked.join(onsets.select(first="signature", began="start", trials="onsets"), on="first")
-    after = before.with_columns(opens=col("began") - SKEW).sort("opens").join_asof(
+    after = before.with_columns(opens=col("began") - _SKEW).sort("opens").join_asof(
         onsets.sort("start"), left_on="opens", right_on="start", by="signature", strategy="forward",
         check_sortedness=False,
     )  # fmt: skip
