@@ -7,6 +7,7 @@ import random
 import subprocess
 import sys
 from collections import defaultdict
+from pathlib import Path
 
 import pytest
 
@@ -133,3 +134,10 @@ def test_a_failed_hunt_leaves_the_old_case(cli, office, tmp_path):
 def test_real_captures(shared, capture, guilty):
     case = vedette.hunt(shared / "captures" / capture)
     assert [suspect for incident in case if incident.raised for suspect in incident.suspects] == guilty
+
+
+def test_a_stored_baseline_and_allow_list_of_format_1_still_work(office):
+    stored = Path(__file__).parents[1] / "stored"
+    case = vedette.hunt(office[0], baseline=stored / "baseline-1", allow=stored / "case-1" / "allow.txt")
+    assert not any("Too little history" in spot or "failed" in spot for spot in case.survey.blind_spots)
+    assert "unusual-amount" in {finding.detector for finding in case.ranked[0].findings}
