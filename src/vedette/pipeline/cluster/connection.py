@@ -1,19 +1,20 @@
 """Reaching a cluster, and turning whatever goes wrong on it into one line."""
 
+import asyncio
 import logging
 import os
 import platform
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import polars as pl
 from dask.system import CPU_COUNT
-from distributed import Client, Future, KilledWorker, LocalCluster, wait
-from distributed.comm import CommClosedError
+from distributed import Client, Future, KilledWorker, LocalCluster, Security, wait
+from distributed.comm import CommClosedError, connect
 from distributed.versions import VersionMismatchWarning
 
 import vedette
@@ -28,11 +29,8 @@ def connected(address: str) -> Iterator[Client]:
     """A client of the scheduler at ``address``, or of a new one on this machine if that is ``local``."""
     with ExitStack() as stack:
         stack.enter_context(_quietly())
-        target = stack.enter_context(_local_cluster()) if address == "local" else address
-        try:
-            client = stack.enter_context(Client(target, timeout=CONNECT_SECONDS, set_as_default=False))
-        except (OSError, ValueError, TypeError, RuntimeError, AssertionError) as error:
-            raise VedetteError(f"--cluster {address}: cannot reach a Dask scheduler there ({error})") from error
+        target = stack.enter_context(_local_cluster()) if address == "local" else _answering(address)
+        client = stack.enter_context(Client(target, set_as_default=False))
         try:
             _await_worker(client, address, FIRST_WORKER_SECONDS)
             _check_versions(client)
@@ -70,6 +68,21 @@ def check_worker(worker: str, theirs: dict[str, Any], ours: dict[str, str]) -> N
         if not f"{theirs.get(name)}.".startswith(f"{version}."):
             has = f"{name} {theirs[name]}" if theirs.get(name) else f"no {name}"
             raise VedetteError(f"--cluster: {worker} has {has}, and this machine has {version}; install the same")
+
+
+def _answering(address: str) -> str:
+    """``address``, if Dask answers there. A client that fails to connect would linger, and hold up the exit."""
+
+    async def knock() -> None:
+        comm = await connect(address, CONNECT_SECONDS, **Security().get_connection_args("client"))
+        await comm.close()
+
+    try:
+        with ThreadPoolExecutor(1) as thread:  # a notebook's own thread has an event loop already
+            thread.submit(asyncio.run, knock()).result()
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise VedetteError(f"--cluster {address}: cannot reach a Dask scheduler there ({error})") from error
+    return address
 
 
 def _check_versions(client: Client) -> None:

@@ -9,6 +9,7 @@ from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import polars as pl
 from distributed import Client, Future
@@ -125,7 +126,7 @@ class _Run:
         try:
             sent = self._submit(_itself, Parcel({kind: wanted}) if isinstance(wanted, pl.DataFrame) else wanted)
             holding = [piece.events for piece in self.pieces if kind in piece.reading.hours]
-            parcels = gather(self.client, [self._submit(tasks.select, piece, kind, sent) for piece in holding])
+            parcels = gather(self.client, [self._in_place(tasks.select, piece, kind, sent) for piece in holding])
         except BaseException as error:
             self.failure = error
             raise
@@ -140,7 +141,7 @@ class _Run:
             for worker, run in runs
             for work in run
         ]
-        notes = [self._submit(tasks.note_of, future, priority=1) for future in futures]
+        notes = [self._in_place(tasks.note_of, future, priority=1) for future in futures]
         readings = gather(self.client, notes, partial(self.progress, "Reading"))
         return [_Piece(*parts) for parts in zip(works, futures, readings, strict=True)]
 
@@ -150,7 +151,7 @@ class _Run:
             if isinstance(span := piece.work, files.Span):
                 if span.start:
                     shift = lines[span.file.name] - span.header.count(b"\n")
-                    piece.events = self._submit(tasks.renumbered, piece.events, shift)
+                    piece.events = self._in_place(tasks.renumbered, piece.events, shift)
                 lines[span.file.name] += piece.reading.lines
             yield piece
 
@@ -163,9 +164,9 @@ class _Run:
         picks: dict[Partition, list[Future]] = {one: [] for kind in hours for one in plan(kind, hours[kind])}
         for piece in self.pieces:
             near = [partition for partition in picks if partition.touches(piece.reading.hours.get(partition.kind, ()))]
-            cuts = self._submit(tasks.cut, piece.events, near)
+            cuts = self._in_place(tasks.cut, piece.events, near)
             for partition in near:
-                picks[partition].append(self._submit(tasks.pick, cuts, partition))
+                picks[partition].append(self._in_place(tasks.pick, cuts, partition))
         for kind in hours:
             futures = [
                 self._submit(tasks.summarise, self.job, one, data, *picks[one]) for one in picks if one.kind == kind
@@ -174,6 +175,10 @@ class _Run:
                 groups = _groups(futures, -(-len(futures) // _FAN_IN))
                 futures = [self._submit(tasks.merge, self.job, *group) for group in groups]
             yield kind, futures[0]
+
+    def _in_place(self, function: Callable[..., Any], *arguments: Any, **placement: Any) -> Future:
+        """A quick task on many events. Dask knows by this name not to move it, and them, to an idle worker."""
+        return self._submit(function, *arguments, key=f"split-shuffle-{uuid4().hex}", **placement)
 
     def _submit(self, function: Callable[..., Any], *arguments: Any, **placement: Any) -> Future:
         return self.client.submit(function, *arguments, pure=False, **placement)

@@ -7,7 +7,6 @@ of the latest files are held and read again with that one.
 import secrets
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from vedette.case.atomic import replacing
@@ -83,4 +82,4 @@ class Wholes:
 
     def _copy_of(self, trace: Trace) -> Source:
         path = self.folder / str(trace.held)
-        return Source(trace.name, partial(open, path, "rb"), path.stat().st_size)
+        return Source(trace.name, lambda: path.open("rb"), path.stat().st_size)
