@@ -36,6 +36,8 @@ class Trace:
     #: The header in force at ``offset``, and the half line that follows it. Each character stands for one byte.
     header: str = ""
     rest: str = ""
+    #: The last line, if it was read without its end.
+    unended: str = ""
     #: Whether it is read anew when it grows, and the copy of it that is held to be read with the next file.
     whole: bool = False
     held: str | None = None

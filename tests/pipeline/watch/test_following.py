@@ -73,6 +73,14 @@ def test_copying_and_truncating_loses_neither_the_header_nor_half_a_line(live, o
     assert case.files["records"].sum() == 6
 
 
+def test_the_end_of_a_line_that_was_read_without_it_is_no_record(live, once):
+    (live / "conn.log.1.gz").write_bytes(gzip.compress((HEADER + conn(0) + conn(1)[:-2]).encode()))
+    (live / "conn.log").write_text(conn(1)[-2:] + conn(2))
+    case = once()
+    assert seconds(case) == [0, 1, 2]
+    assert case.files["records"].sum() == 3
+
+
 def test_a_restarted_sensor_may_change_its_columns(live, once):
     swapped = HEADER.replace("orig_h", "X").replace("resp_h", "orig_h").replace("X", "resp_h")
     (log := live / "conn.log").write_text(HEADER + conn(0) + swapped + conn(1))

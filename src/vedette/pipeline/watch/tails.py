@@ -30,9 +30,9 @@ class Tails:
         """The trace of a file that has none; None unless it is linewise and has a whole record."""
         path, head = content.source.name, content.head[: content.head.rfind(b"\n") + 1]
         earlier = [trace for trace in reversed(self.state.traces.values()) if series_of(trace.path) == series_of(path)]
-        former = next((trace for trace in earlier if trace.rest), None)
+        former = next((trace for trace in earlier if trace.rest or trace.unended), None)
         # A file that was truncated goes on without a header, and perhaps in the middle of a line.
-        readings = [head, former.rest.encode(_BYTES) + head] if former else [head]
+        readings = [head, (former.rest or former.unended).encode(_BYTES) + head] if former else [head]
         form = next(filter(None, map(self._format_of, readings)), None)
         inherited, start = "", len(header_of(form, head))
         if not form:
@@ -66,8 +66,10 @@ class Tails:
                 break
         trace.rest = "" if is_mid_line or len(rest) > HEAD_BYTES else rest.decode(_BYTES)
         if trace.rest and (is_abandoned or content.is_sealed) and self._tried(trace, rest).events:
-            trace.rest = ""
-            yield self._taken(trace, rest, content)
+            unended, trace.rest = trace.rest, ""
+            source = self._taken(trace, rest, content)
+            trace.unended = unended
+            yield source
 
     def _format_of(self, head: bytes) -> str | None:
         recognise([probe := part("", None, head)], self.settings)
@@ -80,17 +82,22 @@ class Tails:
         offset = trace.lines + data.count(b"\n", 0, skipped) - header.count(b"\n")
         source = part(trace.name, form, header + lines, offset, content.source.modified)
         trace.header = header_after(form, header or header_of(form, lines[:HEAD_BYTES]), lines).decode(_BYTES)
-        trace.lines += count_lines(data)
+        trace.lines, trace.unended = trace.lines + count_lines(data), ""
         advance(trace, data)
         return source
 
     def _join(self, former: Trace, trace: Trace, first_line: bytes) -> None:
         """A file that was copied and truncated in the middle of a line begins with the end of that line."""
-        half = former.rest.encode(_BYTES)
+        half = (former.rest or former.unended).encode(_BYTES)
         alone, joined = (self._tried(trace, line) for line in (first_line, half + first_line))
-        if joined.records == 1 and not joined.rejected and (trace.header or alone.rejected or not alone.records):
+        if joined.records != 1 or joined.rejected or not (trace.header or alone.rejected or not alone.records):
+            return
+        if former.rest:
             trace.rest, former.rest = former.rest, ""
             advance(former, half)
+        else:
+            trace.lines, former.unended = 1, ""
+            advance(trace, first_line)
 
     def _tried(self, trace: Trace, line: bytes) -> Account:
         source = part(trace.name, trace.account.format, trace.header.encode(_BYTES) + line)
