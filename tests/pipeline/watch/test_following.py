@@ -13,6 +13,7 @@ import vedette
 from benchmarks.replay import outcome
 from tests.builders import START
 from tests.pipeline.logs import HEADER, append, conn, conns, failed_logons
+from vedette.simulate import simulate
 
 
 def seconds(case, kind="flow"):
@@ -71,6 +72,18 @@ def test_copying_and_truncating_loses_neither_the_header_nor_half_a_line(live, o
     case = once()
     assert seconds(case) == [0, 1, 2, 3, 4, 5]
     assert case.files["records"].sum() == 6
+
+
+def test_a_log_that_is_recognised_without_its_header_still_gets_it(live, once, tmp_path):
+    simulate(tmp_path, hosts=6)
+    whole = (tmp_path / "logs" / "2027-01-04" / "conn.09.log").read_text()
+    cut = whole.index("\n", len(whole) // 2) + 4
+    (live / "conn.log.1").write_text(whole[:cut])
+    (live / "conn.log").write_text(whole[cut:])
+    assert seconds(once()) == sorted(
+        time.timestamp() - START.timestamp()
+        for time in vedette.read(tmp_path / "logs/2027-01-04/conn.09.log", "flow")["time"]
+    )
 
 
 def test_the_end_of_a_line_that_was_read_without_it_is_no_record(live, once):

@@ -77,7 +77,9 @@ class Follower:
         In a ``hurry``, files that must be read whole are not waited for.
         """
         self._listed.clear()
-        files = sorted(self._files(self.folder, set()), key=lambda file: (file[1].st_mtime_ns, -len(file[0])))
+        # Oldest first: of files with one time, that is the one with the highest number.
+        files = list(self._files(self.folder, set()))
+        files.sort(key=lambda file: (-file[1].st_mtime_ns, len(file[0]), file[0]), reverse=True)
         self._sightings = {path: self._sighted(path, status) for path, status in files}
         self.unread = {name: account for name, account in self.unread.items() if name in self._sightings}
         seen = {path: self.state.seen[path] for path in self._sightings if path in self.state.seen}

@@ -35,11 +35,11 @@ class Tails:
         readings = [head, (former.rest or former.unended).encode(_BYTES) + head] if former else [head]
         form = next(filter(None, map(self._format_of, readings)), None)
         inherited, start = "", len(header_of(form, head))
-        if not form:
-            donors = (trace for trace in earlier for lines in readings if _fits(trace.header.encode(_BYTES), lines))
-            if not (donor := next(donors, None)):
-                return None
+        kin = [trace for trace in earlier if form in (None, trace.account.format)] if not start else []
+        if donor := next((one for one in kin for lines in readings if _fits(one.header.encode(_BYTES), lines)), None):
             form, inherited = donor.account.format, donor.header
+        if not form:
+            return None
         if not (record := head[start:].lstrip()):
             return None
         end = len(head) - len(record) + record.index(b"\n") + 1
