@@ -12,8 +12,8 @@ from vedette.readers.sources import HEAD_BYTES, Account, Source
 LINEWISE = {"zeek", "zeek-json", "argus", "suricata-eve", "suricata-fast", "snort-fast", "snort-json", "wazuh"}
 LINEWISE |= {"aminer", "windows-json", "winlogbeat", "syslog", "access-log", "vedette-guard", "journal"}
 CAPTURES = {"pcap", "pcapng"}
-#: Formats in which one event may be made of records from several files.
-JOINED = CAPTURES | {"nfdump", "aws-vpc", "cicflowmeter", "table", "ecs", "auditd"}
+#: Formats in which one event may be made of records from several files, or dated by them.
+JOINED = CAPTURES | {"nfdump", "aws-vpc", "cicflowmeter", "table", "ecs", "auditd", "windows-json"}
 
 _ZEEK_HEADER = re.compile(rb"#separator [^\n]*\n(?:#[a-z_]+[^\n]*\n)*|#fields[^\n]*\n(?:#types[^\n]*\n)?")
 
