@@ -49,15 +49,11 @@ def get(url: str, *, headers: Mapping[str, str] | None = None, pause: float = 2.
         except (OSError, HTTPException) as error:
             failure, asked = DownloadError(url, getattr(error, "reason", error)), ""
         if attempt < _ATTEMPTS:
-            time.sleep(
-                min(max(pause * 2 ** (attempt - 1), int(asked) if asked.isdecimal() else 0), _LONGEST_PAUSE)
-            )
+            time.sleep(min(max(pause * 2 ** (attempt - 1), int(asked) if asked.isdecimal() else 0), _LONGEST_PAUSE))
     raise failure
 
 
-def download(
-    url: str, path: Path, *, check: Callable[[bytes], object] | None = None, pause: float = 2.0
-) -> None:
+def download(url: str, path: Path, *, check: Callable[[bytes], object] | None = None, pause: float = 2.0) -> None:
     """Put the body at ``url`` in ``path``. If it is cut off, or ``check`` raises, the old file stays."""
     content = get(url, pause=pause)
     if check:
