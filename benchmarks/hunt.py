@@ -37,17 +37,12 @@ def detection() -> None:
 
 
 def speed() -> None:
-    day, small = shapes.logs(shapes.office_day), shapes.logs(shapes.small)
-    bare, whole = cost(sys.executable, "-c", _BARE, day, repeats=3), cost(*VEDETTE, "hunt", day, repeats=3)
-    print("| Command | Seconds | Against |\n|---|--:|---|")
-    print(
-        f"| `hunt`, {_records(day):,} records | {whole.seconds:.1f} | {whole.seconds / bare.seconds:.2f} times the bare parse ({bare.seconds:.1f} s) |"
-    )
-    floor = cost(sys.executable, "-c", _BARE, small, repeats=5)
-    print(
-        f"| `hunt`, {_records(small):,} records | {cost(*VEDETTE, 'hunt', small, repeats=5).seconds:.2f} | bare parse {floor.seconds:.2f} s |"
-    )
-    print(f"| `--help` | {cost(*VEDETTE, '--help', repeats=9).seconds:.2f} | |\n")
+    print("| Command | Seconds | Bare parse | Ratio |\n|---|--:|--:|--:|")
+    for folder in map(shapes.logs, (shapes.office_day, shapes.small)):
+        bare = cost(sys.executable, "-c", _BARE, folder, repeats=3).seconds
+        whole = cost(*VEDETTE, "hunt", folder, repeats=3).seconds
+        print(f"| `hunt`, {_records(folder):,} records | {whole:.2f} | {bare:.2f} | {whole / bare:.2f} |")
+    print(f"| `--help` | {cost(*VEDETTE, '--help', repeats=9).seconds:.2f} | | |\n")
 
 
 def _compare(*others) -> None:

@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from html import escape
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -21,9 +22,11 @@ from vedette.model.survey import Survey
 from vedette.model.text import plural, printable
 
 _NAMES = pl.List(pl.String)
-_INCIDENTS = {"id": pl.String, "rank": pl.Int64, "severity": pl.String, "score": pl.Float64, "title": pl.String}
-_INCIDENTS |= {"suspects": _NAMES, "peers": _NAMES, "start": TIME, "end": TIME, "stages": _NAMES}
-FINDING_COLUMNS = dict.fromkeys(["incident", "detector", "stage", "technique", "subject", "peer"], pl.String)
+_INCIDENTS: dict[str, Any] = {"id": pl.String, "rank": pl.Int64, "severity": pl.String, "score": pl.Float64}
+_INCIDENTS |= {"title": pl.String, "suspects": _NAMES, "peers": _NAMES, "start": TIME, "end": TIME, "stages": _NAMES}
+FINDING_COLUMNS: dict[str, Any] = dict.fromkeys(
+    ["incident", "detector", "stage", "technique", "subject", "peer"], pl.String
+)
 FINDING_COLUMNS |= {"start": TIME, "end": TIME, "count": pl.Int64, "score": pl.Float64}
 FINDING_COLUMNS |= {"summary": pl.String, "evidence": pl.String}
 _NOTEBOOK_ROWS = 25
@@ -148,7 +151,7 @@ def _words(incident: Incident) -> Iterator[str]:
     yield from (f"{finding.technique} {finding.summary}" for finding in incident.findings)
 
 
-def _matching(column: str, value: object) -> pl.Expr:
+def _matching(column: str, value: Any) -> pl.Expr:
     if column == "domain":
         return (pl.col("query") == value) | pl.col("query").str.ends_with(f".{value}")
     return pl.col(column).is_in(value) if isinstance(value, list) else pl.col(column) == value

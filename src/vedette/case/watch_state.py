@@ -107,7 +107,8 @@ def write_state(case: Path, state: State) -> None:
 
 def _trace_from(stored: dict[str, Any]) -> Trace:
     account = stored["account"]
-    return Trace(**stored | {"account": Account(**account | {name: set(account[name]) for name in ("kinds", "notes")})})
+    sets = {name: set(account[name]) for name in ("kinds", "notes")}
+    return Trace(**dict(stored, account=Account(**account | sets)))
 
 
 def _plain(value: Any) -> Any:

@@ -165,7 +165,7 @@ class MeshClassifier(ClassifierMixin, _Mesh):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Forget everything, and memorise these rows."""
-        vars(self).pop("links_", None)
+        self.__dict__.pop("links_", None)
         return self.partial_fit(X, y)
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
@@ -211,7 +211,7 @@ class MeshRegressor(RegressorMixin, _Mesh):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Forget everything, and memorise these rows."""
-        vars(self).pop("links_", None)
+        self.__dict__.pop("links_", None)
         return self.partial_fit(X, y)
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:

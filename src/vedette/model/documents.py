@@ -30,8 +30,9 @@ def finding_from(document: dict[str, Any]) -> Finding:
 
 def incident_from(document: dict[str, Any]) -> Incident:
     findings = [finding_from(finding) for finding in document["findings"]]
-    nested = {"findings": findings, "advice": advice_from(document.get("advice", {}))}
-    return Incident(**_timed(document) | nested | _story(document) | {"severity": Severity(document["severity"])})
+    nested: dict[str, Any] = {"findings": findings, "advice": advice_from(document.get("advice", {}))}
+    nested["severity"] = Severity(document["severity"])
+    return Incident(**_timed(document) | nested | _story(document))
 
 
 def _story(document: dict[str, Any]) -> dict[str, Any]:

@@ -59,7 +59,7 @@ def settled(case: Case) -> Case:
             broken.append(incident)
     # A finding that returns, and is in no incident, may belong to one about the same machine.
     machines = {case.survey.machine(finding.subject, finding.start) for finding in loose.values()}
-    machines |= {name for finding in loose.values() for name in (finding.subject, finding.evidence.get("entered"))}
+    machines |= {name for finding in loose.values() for name in (finding.subject, finding.evidence.get("entered", ""))}
     broken += [incident for incident in whole if not machines.isdisjoint(incident.suspects)]
     whole = [incident for incident in whole if machines.isdisjoint(incident.suspects)]
     loose |= {key: one for incident in broken for one in incident.findings if (key := finding_id(one)) not in hidden}

@@ -86,7 +86,8 @@ def _answering(address: str) -> str:
 
 
 def _check_versions(client: Client) -> None:
-    for address, found in client.get_versions(packages=["vedette", "polars"])["workers"].items():
+    installed: Any = client.get_versions(packages=["vedette", "polars"])
+    for address, found in installed["workers"].items():
         check_worker(f"the worker {address}", found["packages"], versions())
 
 

@@ -245,9 +245,8 @@ class Follower:
         self._remark(trace.path, account.notes | ({"has damaged records"} if account.rejected else set()))
         if earlier:
             fates = ("records", "skipped", "rejected")
-            account = replace(
-                account, **{fate: max(0, getattr(account, fate) - getattr(earlier, fate)) for fate in fates}
-            )
+            new: dict[str, Any] = {fate: max(0, getattr(account, fate) - getattr(earlier, fate)) for fate in fates}
+            account = replace(account, **new)
         if account.records:
             self.heard(trace, account)
 

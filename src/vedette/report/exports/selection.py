@@ -77,7 +77,7 @@ def crossing_text(crossing: Crossing) -> str:
         f"at {crossing.probability:.2f}."
     )
     detectors = ", ".join(dict.fromkeys(str(item["detector"]) for item in crossing.evidence))
-    seen = crossing.acknowledged and f"Acknowledged{': ' + crossing.note if crossing.note else '.'}"
+    seen = f"Acknowledged{': ' + crossing.note if crossing.note else '.'}" if crossing.acknowledged else ""
     return printable(
         " ".join(filter(None, [change, detectors and f"Seen by {detectors}.", crossing.countermeasure, seen]))
     )
