@@ -5,7 +5,7 @@ one write, a record is either in a segment and behind its file's offset, or in n
 """
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -108,7 +108,7 @@ def write_state(case: Path, state: State) -> None:
 def _trace_from(stored: dict[str, Any]) -> Trace:
     account = stored["account"]
     sets = {name: set(account[name]) for name in ("kinds", "notes")}
-    return Trace(**dict(stored, account=Account(**account | sets)))
+    return replace(Trace(**stored), account=Account(**account | sets))
 
 
 def _plain(value: Any) -> Any:
