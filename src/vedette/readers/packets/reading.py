@@ -1,11 +1,11 @@
 """Reading a set of captures: which files continue each other, and what became of their packets."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
 
+from vedette.model.ahead import ahead
 from vedette.model.events import TIME, WORD
 from vedette.model.text import plural
 from vedette.readers.contract import Batch
@@ -50,15 +50,6 @@ def _decoded(source: Source, chunk_bytes: int | None = None) -> Iterator[tuple[B
         yield data, packets
 
 
-def _ahead(parts: Iterator[tuple[Bytes, Rows]]) -> Iterator[tuple[Bytes, Rows]]:
-    """The same parts, each prepared by a second thread while the one before is in use."""
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, parts, None)
-        while part := coming.result():
-            coming = thread.submit(next, parts, None)
-            yield part
-
-
 def _opening(source: Source) -> tuple[int, np.ndarray]:
     """The time of a file's first IP packet, and the flows of its first few."""
     for _, packets in _decoded(source, HEAD_BYTES):
@@ -80,7 +71,7 @@ def _continued(sensors: list[Sensor], start: int, keys: np.ndarray) -> Sensor | 
 
 
 def _read_file(source: Source, file: int, sensor: Sensor) -> Events:
-    for data, packets in _ahead(_decoded(source)):
+    for data, packets in ahead(_decoded(source)):
         packets["file"] = file
         yield from sensor.take(data, packets)
         _account(source, packets)
