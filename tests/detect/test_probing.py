@@ -21,6 +21,12 @@ def test_retries_file_sharing_and_browsing_are_no_sweep():
     assert found("sweep", flows(dst_ip=hosts(200, "203.0.113"))) == []
 
 
+def test_browsing_is_no_sweep_where_the_sensor_hears_no_reply_at_all():
+    calls = unanswered(dst_ip=hosts(200, "203.0.113"))
+    assert found("sweep", calls) == []
+    assert raised("sweep", calls, flows(dst_ip="198.51.100.1"))
+
+
 def test_a_scanner_that_comes_every_night_is_routine():
     nights = [unanswered(dst_ip=hosts(80), dst_port=22, every=1, at=86400 * night) for night in range(3)]
     (sweep,) = found("sweep", *nights)

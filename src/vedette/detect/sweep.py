@@ -81,8 +81,11 @@ def _explained(network: Network) -> pl.Expr:
     """Calls to the Internet that go unanswered in the ordinary course of things."""
     port = col("dst_port")
     sharing = network.has_role("src_ip", "file-sharing") | col("src_ip").is_in(network.view(swarm_members).implode())
+    # Where nothing at all is answered, the line is down or the tap is one-sided, and browsing looks like a sweep.
+    unheard = not (network.sees_replies and network[CHANNELS]["accepted"].sum())
     return (
         port.is_in(BITTORRENT_PORTS)
+        | port.is_in([80, 443]) & unheard
         | port.is_in([53, 123]) & (col("protocol") == "udp")
         | (port > 1024) & (col("protocol") == "udp") & sharing
         | (port == 25) & network.has_role("src_ip", "mail")
