@@ -29,7 +29,7 @@ from vedette.summarise.duplicates import mark_duplicates
 from vedette.summarise.partitions import Partition, plan
 from vedette.summarise.summary import Summaries
 
-_FAN_IN = 8
+_FAN_IN = 16
 _ONLY_EVIDENCE = "The workers cannot write to the case folder, so it has only the events behind raised incidents."
 
 
