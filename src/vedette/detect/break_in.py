@@ -10,7 +10,7 @@ from vedette.model.events import TIME
 from vedette.model.findings import Finding
 from vedette.model.text import plural
 from vedette.summarise.network import Network
-from vedette.summarise.tables import LOGONS
+from vedette.summarise.tables import LOGONS, TARGET
 
 col = pl.col
 
@@ -39,7 +39,7 @@ class BreakIn(Detector):
         entries = (
             self._with_failures_before(network.events("auth", sources.select("src_ip")))
             .filter("success", col("count") >= self.least_failures)
-            .group_by("user", subject="src_ip", peer=pl.coalesce("dst_ip", "host_ip", "host"))
+            .group_by("user", subject="src_ip", peer=TARGET)
             .agg(pl.first("service", "count", "own", "start"), end=pl.first("time"))
         )
         for row in strongest(entries, "count"):

@@ -8,7 +8,7 @@ from vedette.detect.detector import SPAN, Detector, events, strongest
 from vedette.detect.probing import service_name, weigh, with_standing
 from vedette.model.findings import Finding
 from vedette.model.text import duration, plural
-from vedette.summarise.contacts import swarm_members
+from vedette.summarise.contacts import is_peer_to_peer
 from vedette.summarise.network import Network
 from vedette.summarise.roles import BITTORRENT_PORTS
 from vedette.summarise.tables import CHANNELS
@@ -80,14 +80,13 @@ class Sweep(Detector):
 def _explained(network: Network) -> pl.Expr:
     """Calls to the Internet that go unanswered in the ordinary course of things."""
     port = col("dst_port")
-    sharing = network.has_role("src_ip", "file-sharing") | col("src_ip").is_in(network.view(swarm_members).implode())
     # Where nothing at all is answered, the line is down or the tap is one-sided, and browsing looks like a sweep.
     unheard = not (network.sees_replies and network[CHANNELS]["accepted"].sum())
     return (
         port.is_in(BITTORRENT_PORTS)
         | port.is_in([80, 443]) & unheard
         | port.is_in([53, 123]) & (col("protocol") == "udp")
-        | (port > 1024) & (col("protocol") == "udp") & sharing
+        | (port > 1024) & (col("protocol") == "udp") & is_peer_to_peer(network)
         | (port == 25) & network.has_role("src_ip", "mail")
     ).fill_null(False)
 

@@ -10,6 +10,7 @@ from vedette.model.findings import Finding
 from vedette.model.text import plural
 from vedette.summarise.network import Network
 from vedette.summarise.summary import Summary
+from vedette.summarise.tables import TARGET
 
 col = pl.col
 
@@ -31,7 +32,7 @@ VISITS = Summary(
     "web-visits",
     "http",
     keys=("src_ip", "target"),
-    prepare=lambda http: http.with_columns(target=pl.coalesce("dst_ip", "host_ip", "host"), injects=_probes),
+    prepare=lambda http: http.with_columns(target=TARGET, injects=_probes),
     timed=True,
     sums={"injections": col("injects"), "missing": _is_missing, "reached": col("injects") & ~_is_missing},
 )

@@ -1,7 +1,6 @@
 """Steps two to five of every hunt, whatever its schedule: summarise, survey, detect, correlate."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime
 from pathlib import Path
 
 import polars as pl
@@ -10,7 +9,7 @@ from vedette.case.allow_file import read_allow_rules
 from vedette.case.baseline import read_baseline
 from vedette.case.case import Case
 from vedette.case.notes import read_notes
-from vedette.case.verdicts import lasting_rules, origin_of, own_rules
+from vedette.case.verdicts import lasting_rules, origin_of, own_rules, today
 from vedette.correlate.allow import AllowList
 from vedette.correlate.incidents import correlate
 from vedette.correlate.lattice import Lattice
@@ -61,8 +60,8 @@ class Analysis:
     def conclude(self, summaries: Summaries, events: Select, files: pl.DataFrame, recall: Recall = list) -> Case:
         """The case that the merged ``summaries`` amount to. ``recall`` adds findings whose events are gone."""
         network = Network(summaries, events, self.home, self.assets, self.baseline)
-        today = datetime.now(UTC).date()
-        allowed = AllowList([*self.allow, *(own_rules(self.out) if self.out else [])], today)
+        day = today()
+        allowed = AllowList([*self.allow, *(own_rules(self.out) if self.out else [])], day)
         findings, remarks = run_detectors(self.detectors, network, allowed.covering)
         surveyed = survey(network, remarks)
         shown: list[Finding] = []
@@ -70,7 +69,7 @@ class Analysis:
         for finding in recall(findings):
             (suppressed if allowed.covering(finding) else shown).append(finding)
         used = set(map(allowed.covering, suppressed))
-        kept = [rule for rule in self.allow if rule in used or (origin_of(rule) and today <= (rule.until or today))]
+        kept = [rule for rule in self.allow if rule in used or (origin_of(rule) and day <= (rule.until or day))]
         notes = [*self.baseline_notes, *(read_notes(self.out) if self.out else [])]
         incidents = correlate(shown, surveyed, network, self.policy, self.lattice)
         return Case(advise(incidents, network, notes), surveyed, files, suppressed, rules=kept)

@@ -108,6 +108,11 @@ def swarm_members(network: Network) -> pl.Series:
     return spread.filter(pl.min_horizontal("dst_ip", "dst_port") >= SWARM_PORTS)["src_ip"]
 
 
+def is_peer_to_peer(network: Network) -> pl.Expr:
+    """Whether a channel's source shares files or is in a swarm, which explains its calls to high ports."""
+    return network.has_role("src_ip", "file-sharing") | col("src_ip").is_in(network.view(swarm_members).implode())
+
+
 def _direct(network: Network) -> pl.DataFrame:
     port = col("dst_port")
     explained = (
@@ -115,8 +120,7 @@ def _direct(network: Network) -> pl.DataFrame:
         | (port == 53) & network.has_role("src_ip", "resolver")
         | (port == 25) & network.has_role("src_ip", "mail")
         | port.is_in([80, 443]) & network.has_role("src_ip", "proxy")
-        | (port > 1024)
-        & (network.has_role("src_ip", "file-sharing") | col("src_ip").is_in(network.view(swarm_members).implode()))
+        | (port > 1024) & is_peer_to_peer(network)
     )
     paths = pl.concat([network.outbound.with_columns(kind=pl.lit("flow")), *_unlogged(network)], how="diagonal_relaxed")
     hellos = network[HELLOS].filter("self_signed").select(*_CHANNEL[:2], "dst_port", "self_signed").unique()

@@ -11,7 +11,7 @@ from vedette.model.events import ESTABLISHED, UNNAMED_HOST
 from vedette.summarise.network import Network
 from vedette.summarise.partitions import HOUR
 from vedette.summarise.summary import Summary
-from vedette.summarise.tables import CHANNELS, HELLOS, REQUESTS
+from vedette.summarise.tables import CHANNELS, HELLOS, REQUESTS, TARGET
 
 col = pl.col
 
@@ -75,7 +75,7 @@ ENTRIES = Summary(
     "auth",
     keys=("hour", "user", "src_ip", "target", "method"),
     prepare=lambda auth: auth.filter("success", ~col("user").cast(pl.String).str.contains(r"\$($|[@/])")).with_columns(
-        target=pl.coalesce("dst_ip", "host_ip", "host")
+        target=TARGET
     ),
 )
 #: The programs behind host events of any sort, since many logs do not record their starts.

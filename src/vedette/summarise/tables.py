@@ -111,12 +111,14 @@ HELLOS = Summary(
     timed=True,
 )
 
-#: ``target`` is the machine logged on to, by address where the record has one.
+#: The machine that a logon or a request went to, by address where the record has one.
+TARGET = pl.coalesce("dst_ip", "host_ip", "host")
+
 LOGONS = Summary(
     "logons",
     "auth",
     keys=("src_ip", "dst_ip", "host", "target", "user", "service", "method", "success"),
-    prepare=lambda auth: auth.with_columns(target=pl.coalesce("dst_ip", "host_ip", "host")),
+    prepare=lambda auth: auth.with_columns(target=TARGET),
     timed=True,
     sums={"attempts": col("attempts").fill_null(1).clip(1)},
 )
